@@ -1,0 +1,1 @@
+"""Question answering: a staged search for a query graph."""

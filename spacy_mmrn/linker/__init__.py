@@ -1,0 +1,1 @@
+"""Entity linking: mention detection and disambiguation as one shortest-path problem."""

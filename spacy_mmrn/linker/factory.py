@@ -1,0 +1,1 @@
+"""Registers the component. Every pipeline imports this module, so it stays light."""
