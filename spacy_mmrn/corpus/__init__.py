@@ -1,0 +1,23 @@
+"""Corpora: files are read as `Record`s, and records become spaCy `Example`s.
+
+An example's labels, full or cheap, are read back with `supervision(example)`.
+"""
+
+from .examples import make_doc, make_example, supervision
+from .reading import read_corpus
+from .records import NIL, UNLABELLED, GoldSpan, Mention, Record, Supervision
+from .writing import write_corpus
+
+__all__ = [
+    "NIL",
+    "UNLABELLED",
+    "GoldSpan",
+    "Mention",
+    "Record",
+    "Supervision",
+    "make_doc",
+    "make_example",
+    "read_corpus",
+    "supervision",
+    "write_corpus",
+]
