@@ -1,0 +1,1 @@
+"""Scoring predictions: verdicts on single ones, the metrics over them, and the HTML report."""
