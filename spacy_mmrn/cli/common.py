@@ -1,0 +1,60 @@
+"""What the commands share: the group, options, error handling and loading a pipeline."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+from spacy.cli._util import import_code
+from tqdm import tqdm
+
+from ..errors import MmrnError
+
+T = TypeVar("T")
+
+group = typer.Typer(
+    name="mmrn",
+    help="Commands of spacy-mmrn: entities, links and answers.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name")]
+Code = Annotated[
+    Path | None,
+    typer.Option("--code", "-c", help="A Python file to import, with registered functions"),
+]
+Kb = Annotated[
+    Path | None,
+    typer.Option("--kb", help="A knowledge base to use in place of the pipeline's own"),
+]
+GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU")]
+
+
+def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Register a command. Its `code` argument is imported, and a user's mistake is one line."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def run(*args: Any, **kwargs: Any) -> None:
+            try:
+                import_code(kwargs.get("code"))
+                function(*args, **kwargs)
+            except MmrnError as error:
+                show_error(error)
+                raise typer.Exit(1) from None
+
+        return group.command(name, **settings)(run)
+
+    return register
+
+
+def show_error(error: BaseException) -> None:
+    print(f"Error: {error}", file=sys.stderr)
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """A bar on a terminal, once the work has taken a second."""
+    return tqdm(items, description, total, leave=False, unit=" docs", delay=1, disable=None)
