@@ -1,0 +1,1 @@
+"""The knowledge base: its store, its sources, its name index and its queries."""

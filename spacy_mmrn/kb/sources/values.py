@@ -1,0 +1,99 @@
+"""Columns of cells to literals, with numbers and dates spelt as spreadsheets spell them."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...tables import Table, mask
+from ..draft import Draft
+from ..literals import DATE_PATTERN, NUMBER_PATTERN, Kind, parse_literal
+
+_CLOCK = r"(?:[T ][0-9]{1,2}:[0-9:.]+(?: ?[AaPp][Mm])?)?"
+_GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+"
+_SPACES = " '\u2019\u00a0\u202f"
+POINT = rf"{NUMBER_PATTERN}|{_GROUPED % (',' + _SPACES)}(?:\.[0-9]+)?"
+COMMA = rf"(?:[+-]?(?:0|[1-9][0-9]*)|{_GROUPED % ('.' + _SPACES)})(?:,[0-9]+)?"
+NUMERIC_DATE = rf"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]([0-9]{{4}}|[0-9]{{2}})({_CLOCK})"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+WORDY_DATE = rf"(?:[0-9]{{1,2}}[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[- ][0-9]{{4}}"
+VALUE = "|".join([POINT, COMMA, DATE_PATTERN, NUMERIC_DATE, WORDY_DATE])
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def number_literals(
+    draft: Draft, table: Table, column: str, declared: Kind | None = None
+) -> np.ndarray:
+    """The object for each cell of a column that holds one relation's values."""
+    encoded = pc.dictionary_encode(table.columns[column])
+    cells, rows = encoded.dictionary, encoded.indices.to_numpy()
+    texts = cells.to_pylist()
+
+    def refuse(cell: int, reason: str) -> Exception:
+        return table.error(int(np.argmax(rows == cell)), f"{texts[cell]!r} {reason}")
+
+    if declared is not Kind.TEXT:
+        _respell_numbers(cells, texts, refuse, commas_likely=table.separator == ";")
+        _respell_dates(cells, texts, refuse)
+    objects = [draft.literal(parse_literal(text, declared)) for text in texts]
+    return np.array(objects, np.int32)[rows]
+
+
+Refusal = Callable[[int, str], Exception]
+
+
+def _respell_numbers(
+    cells: pa.Array, texts: list[str], refuse: Refusal, commas_likely: bool
+) -> None:
+    """Tell the decimal mark from the whole column; it is an error where nothing tells."""
+    point, comma = matches(cells, POINT), matches(cells, COMMA)
+    says_point, says_comma = (point & ~comma).any(), (comma & ~point).any()
+    if says_point and says_comma:
+        reason = "has a decimal comma, but other values have a decimal point; use one of them"
+        raise refuse(int(np.argmax(comma & ~point)), reason)
+    if not says_point and not says_comma:
+        unclear = point & matches(cells, r".*[,.].*" if commas_likely else r".*,.*")
+        if unclear.any():
+            reason = "could hold a decimal mark or a thousands separator; write 1234 or 1.2340"
+            raise refuse(int(np.argmax(unclear)), reason)
+    marks = (
+        str.maketrans(",", ".", "." + _SPACES)
+        if says_comma
+        else str.maketrans("", "", "," + _SPACES)
+    )
+    for cell in np.flatnonzero(comma if says_comma else point).tolist():
+        texts[cell] = texts[cell].translate(marks)
+
+
+def _respell_dates(cells: pa.Array, texts: list[str], refuse: Refusal) -> None:
+    for cell in np.flatnonzero(matches(cells, WORDY_DATE)).tolist():
+        *words, year = re.findall(r"[0-9]+|[a-zA-Z]+", texts[cell])
+        day, month = sorted(words)
+        texts[cell] = _iso(texts[cell], year, datetime.strptime(month[:3], "%b").month, day)
+    numeric = np.flatnonzero(matches(cells, NUMERIC_DATE)).tolist()
+    if 2 * len(numeric) <= len(texts):  # a few among other text are codes or version numbers
+        return
+    parts = [re.findall(NUMERIC_DATE, texts[cell])[0] for cell in numeric]
+    day_first = any(int(first) > 12 for first, *_ in parts)
+    month_first = any(int(second) > 12 for _, second, *_ in parts)
+    for cell, (first, second, year, clock) in zip(numeric, parts, strict=True):
+        if len(year) < 4 or (day_first == month_first and int(first) != int(second)):
+            reason = "could be more than one date; write dates as 2024-01-31, or declare them text"
+            raise refuse(cell, reason)
+        day, month = (first, second) if day_first else (second, first)
+        if clock[-1:].lower() == "m":
+            clock = clock.replace(" ", "").lstrip("T")
+            form = "%I:%M:%S%p" if clock.count(":") > 1 else "%I:%M%p"
+            clock = f" {datetime.strptime(clock, form).time()}"
+        texts[cell] = _iso(texts[cell], year, month, day + clock)
+
+
+def _iso(original: str, year: str, month: str | int, day: str) -> str:
+    date = parse_literal(f"{year}-{month}-{day}")
+    return date.text if date.kind is Kind.DATE else original

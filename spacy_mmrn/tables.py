@@ -1,0 +1,236 @@
+"""The one reader of CSV and TSV files, columnar so that millions of rows take seconds."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from .errors import InputError
+from .files import open_text
+
+SEPARATORS = "\t,;|"
+HEAD_LENGTH = 1 << 17  # the separator and the header are looked for in this much of the file
+BLOCK_BYTES = 1 << 24  # also the longest row
+STRING = pa.large_string()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of strings, with the line on which each row starts. A blank cell is ""."""
+
+    columns: dict[str, pa.Array]
+    path: Path | str
+    lines: np.ndarray
+    separator: str = "\t"
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Iterable[str]], source: Path | str) -> "Table":
+        """A table that no file holds; its "lines" are row numbers."""
+        arrays = {name: pa.array(cells, STRING) for name, cells in columns.items()}
+        size = max(map(len, arrays.values()), default=0)
+        return cls(arrays, source, np.arange(1, size + 1))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, name: str) -> pa.Array:
+        """The column, or blanks where the table lacks it."""
+        if name in self.columns:
+            return self.columns[name]
+        return pa.repeat(pa.scalar("", STRING), len(self))
+
+    def require(self, *names: str) -> None:
+        missing = [name for name in names if name not in self.columns]
+        if missing and self.columns:
+            found = ", ".join(map(repr, self.columns))
+            raise InputError(f"the header has no column {missing[0]!r}; it has {found}", self.path)
+
+    def filter(self, keep: np.ndarray) -> "Table":
+        if keep.all():
+            return self
+        columns = {name: cells.filter(pa.array(keep)) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[keep])
+
+    def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
+        lines = iter(self.lines.tolist())
+        for batch in pa.table(self.columns).to_batches(max_chunksize=1024):
+            for row in batch.to_pylist():
+                yield next(lines), row
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(message, self.path, int(self.lines[row]))
+
+
+def mask(booleans: pa.Array) -> np.ndarray:
+    """Arrow's booleans as numpy's."""
+    return booleans.to_numpy(zero_copy_only=False)
+
+
+def filled(cells: pa.Array) -> np.ndarray:
+    return pc.binary_length(cells).to_numpy() > 0
+
+
+def read_table(path: Path | str, expected: Collection[str] = (), *, trim: bool = True) -> Table:
+    """Read a table with a header row, plain or compressed.
+
+    The separator, a title above the header and empty rows are seen to. Headers among `expected`
+    match in any case. With `trim`, cells lose their surrounding spaces.
+    """
+    path = Path(path)
+    with open_text(path, newline="") as stream:
+        head = stream.read(HEAD_LENGTH)
+        data = bytearray(head.encode())
+        while text := stream.read(BLOCK_BYTES):
+            data += text.encode()
+    if "\0" in head:
+        raise InputError("holds a zero byte, so it is not a text file", path)
+    if not head.strip():
+        return Table.from_columns({}, path)
+    data += b"\n\n"  # an empty last row: Arrow needs one row, and an open quote swallows it
+    try:
+        layout = _find_layout(head, expected, path)
+        cells, lines = _read_cells(data, layout, path)
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise InputError(f"this can't be read as a table: {str(error)[:200]}", path) from None
+    del data
+    if trim:
+        cells = [pc.utf8_trim_whitespace(column) for column in cells]
+    table = Table(_name_columns(cells, layout, expected, path), path, lines, layout.separator)
+    used = np.zeros(len(table), dtype=bool)
+    for column in table.columns.values():
+        used |= filled(column if trim else pc.utf8_trim_whitespace(column))
+    return table.filter(used)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    quoted: bool
+    header: list[str]
+    header_line: int
+
+    def split(self, text: str) -> list[str]:
+        return next(_records(text, self.separator, self.quoted), [])
+
+
+def _records(text: str, separator: str, quoted: bool, strict: bool = False) -> Any:
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)  # type: ignore[arg-type]
+
+
+def _quotes_tabs(head: str) -> bool:
+    """In TSV a quote is usually text. It is syntax if it is well formed and was needed."""
+    if head.startswith('"'):
+        return True
+    cells: list[str] = []
+    try:
+        for record in _records(head, "\t", quoted=True, strict=True):
+            cells.extend(record)
+    except csv.Error as error:
+        if "end of data" not in str(error) or len(head) < HEAD_LENGTH // 4:
+            return False
+    needy = (cell for cell in cells if any(mark in cell for mark in '",\t\n'))
+    return any('"' + cell.replace('"', '""') + '"' in head for cell in needy)
+
+
+def _find_layout(head: str, expected: Collection[str], path: Path) -> _Layout:
+    """Pick the separator and header that name most expected columns, or else fit most rows."""
+    options = []
+    for separator in SEPARATORS:
+        quoted = separator != "\t" or _quotes_tabs(head)
+        reader = _records(head, separator, quoted)
+        records = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))][:200]
+        widths = Counter(len(cells) for _, cells in records)
+        width = max(widths, key=lambda size: (widths[size], size), default=1)
+        for position, (line, cells) in enumerate(records[:20]):
+            named = sum(cell.strip().lower() in expected for cell in cells)
+            used = sum(bool(cell.strip()) for cell in cells)
+            fit = widths[width] if used > 1 and 2 * used > width > 1 else 0
+            merit = (named, fit, -position, used > 1 and width)
+            options.append((merit, _Layout(separator, quoted, cells, line)))
+    if not options:
+        raise InputError("there is no header row", path)
+    return max(options, key=lambda option: option[0])[1]
+
+
+def _read_cells(data: bytearray, layout: _Layout, path: Path) -> tuple[list[pa.Array], np.ndarray]:
+    ragged: list[tuple[int, str]] = []
+
+    def set_aside(row: Any) -> str:
+        ragged.append((row.number - layout.header_line - 1, row.text))
+        return "skip"
+
+    names = [str(position) for position in range(len(layout.header))]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(pa.py_buffer(data)),
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            skip_rows=layout.header_line,
+            use_threads=False,  # row numbers are only known to a single thread
+            block_size=BLOCK_BYTES,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            quote_char='"' if layout.quoted else False,
+            newlines_in_values=layout.quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
+    )
+    cells = [column.combine_chunks() for column in table.columns]
+    rows = [(position, layout.split(text)) for position, text in ragged]
+    cells = _insert_rows(cells, rows)
+    lines = np.arange(len(cells[0])) + layout.header_line + 1
+    if layout.quoted:
+        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in cells)
+        lines += np.cumsum(breaks) - breaks
+        if any(column[-1].as_py().endswith("\n\n") for column in cells):
+            raise InputError("a quote opens here and never closes", path, int(lines[-1]))
+    for position, row in rows:
+        if any(map(str.strip, row[len(names) :])):
+            message = f"the row has {len(row)} cells, but the header has {len(names)}"
+            raise InputError(message, path, int(lines[position]))
+    return cells, lines
+
+
+def _insert_rows(cells: list[pa.Array], rows: list[tuple[int, list[str]]]) -> list[pa.Array]:
+    """Put back the rows whose width differs from the header's; short ones end in blanks."""
+    if not rows:
+        return cells
+    positions = np.array([position for position, _ in rows])
+    size = len(cells[0])
+    order = np.insert(
+        np.arange(size), positions - np.arange(len(rows)), size + np.arange(len(rows))
+    )
+    return [
+        pa.concat_arrays(
+            [column, pa.array([row[at] if at < len(row) else "" for _, row in rows], STRING)]
+        ).take(order)
+        for at, column in enumerate(cells)
+    ]
+
+
+def _name_columns(
+    cells: list[pa.Array], layout: _Layout, expected: Collection[str], path: Path
+) -> dict[str, pa.Array]:
+    columns: dict[str, pa.Array] = {}
+    for number, (heading, column) in enumerate(zip(layout.header, cells, strict=True), start=1):
+        name = heading.strip()
+        name = name.lower() if name.lower() in expected else name
+        if name in columns:
+            raise InputError(f"two columns are named {name!r}", path, layout.header_line)
+        if name:
+            columns[name] = column
+        elif number > 1 and filled(column).any():  # an unnamed first column is a row index
+            raise InputError(f"column {number} has values but no name", path, layout.header_line)
+    return columns
