@@ -1,0 +1,26 @@
+"""From scores and rewards to a loss.
+
+A task wraps a batch's search space, scorer and reward as a `Problem`. An objective searches it
+without gradients, then scores just the paths that it found with them.
+"""
+
+from .calibration import Calibrator
+from .objectives import MaxMargin, Objective, reinforce, reinforce_plus
+from .problems import LatticeProblem, Problem, search_lattice
+from .registry import objectives, rewards
+from .reward import Reward, set_f1
+
+__all__ = [
+    "Calibrator",
+    "LatticeProblem",
+    "MaxMargin",
+    "Objective",
+    "Problem",
+    "Reward",
+    "objectives",
+    "reinforce",
+    "reinforce_plus",
+    "rewards",
+    "search_lattice",
+    "set_f1",
+]

@@ -1,0 +1,118 @@
+"""Words in context: a BiLSTM over packed lanes, and a memory of a word's other mentions."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..arrays import Ints, ranges
+from ..jit import kernel
+
+# The LSTM reads windows of this many words, with a margin on each side, so that one long text
+# is as parallel as many short ones.
+WINDOW, MARGIN = 96, 12
+# An input this large shuts every gate, which leaves the LSTM's state at exactly zero.
+RESET = 1e6
+
+
+class Windows(NamedTuple):
+    """Overlapping stretches of texts. Their cores tile the texts."""
+
+    starts: Ints
+    ends: Ints
+    core_starts: Ints
+    core_ends: Ints
+
+
+def cut_windows(bounds: Ints, size: int, margin: int) -> Windows:
+    """Cut each text into the fewest even cores of at most `size`, whatever else is in the batch."""
+    lengths = np.diff(bounds)
+    counts = -(-lengths // size)
+    texts = np.repeat(np.arange(len(counts)), counts)
+    places = ranges(np.zeros_like(counts), counts)
+    first, length, count = bounds[texts], lengths[texts], counts[texts]
+    starts, ends = first + places * length // count, first + (places + 1) * length // count
+    return Windows(
+        np.maximum(starts - margin, first), np.minimum(ends + margin, first + length), starts, ends
+    )
+
+
+class Lanes(NamedTuple):
+    """Windows packed into a (steps, lanes) grid, with a reset between neighbours."""
+
+    words: Tensor  # (steps, lanes): the word in each cell; the number of words means a reset
+    cells: Tensor  # (words,): the flat index of the cell whose output is that word's
+
+    @classmethod
+    def pack(cls, bounds: Ints, device: torch.device) -> "Lanes":
+        windows = cut_windows(bounds, WINDOW, MARGIN)
+        order = np.argsort(windows.starts - windows.ends, kind="stable")
+        return cls(*(torch.as_tensor(a, device=device) for a in _first_fit(windows, order)))
+
+
+@kernel
+def _first_fit(windows: Windows, order: Ints) -> tuple[Ints, Ints]:
+    starts, ends, core_starts, core_ends = windows
+    steps, n_words = ends[order[0]] - starts[order[0]], ends[-1]
+    used = np.zeros(len(order), np.int64)
+    lanes, firsts = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
+    for window in order:
+        lane, length = 0, ends[window] - starts[window]
+        while used[lane] + length > steps:
+            lane += 1
+        lanes[window], firsts[window] = lane, used[lane]
+        used[lane] += length + 1
+    n_lanes = lanes.max() + 1
+    words, cells = np.full((steps, n_lanes), n_words), np.empty(n_words, np.int64)
+    for window in order:
+        for word in range(starts[window], ends[window]):
+            step = firsts[window] + word - starts[window]
+            words[step, lanes[window]] = word
+            if core_starts[window] <= word < core_ends[window]:
+                cells[word] = step * n_lanes + lanes[window]
+    return words, cells
+
+
+class PackedLstm(nn.Module):
+    """A BiLSTM over texts of any lengths in one rectangular call.
+
+    Torch's fast CPU kernel takes only rectangles. So texts share lanes, and one more input, with
+    a negative weight on every gate, resets the state between them. Shut gates pass no gradient,
+    so training leaves those weights negative.
+    """
+
+    def __init__(self, input_width: int, hidden_width: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(input_width + 1, hidden_width, bidirectional=True)
+        for name, weights in self.lstm.named_parameters():
+            if name.startswith("weight_ih"):
+                weights.data[:, -1] = -1.0
+
+    def forward(self, words: Tensor, lanes: Lanes) -> Tensor:
+        inputs = nn.functional.pad(words, (0, 1, 0, 1))
+        inputs[-1, -1] = RESET
+        grid = inputs.index_select(0, lanes.words.flatten()).view(*lanes.words.shape, -1)
+        return self.lstm(grid)[0].flatten(0, 1).index_select(0, lanes.cells)
+
+
+class MentionMemory(nn.Module):
+    """For each word, a weighted mean of what its text's other uses of that word have seen."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.message = nn.Linear(input_width, width)
+        self.weight = nn.Linear(input_width, 1)
+
+    def forward(self, states: Tensor, groups: Tensor) -> Tensor:
+        weights = 4 * self.weight(states).sigmoid()
+        sent = torch.cat([self.message(states) * weights, weights], dim=1)
+        totals = torch.zeros_like(sent).index_add_(0, groups, sent)
+        others = totals.index_select(0, groups) - sent
+        return others[:, :-1] / (others[:, -1:] + 1)
+
+
+def mention_groups(bounds: Ints, lowers: np.ndarray) -> Ints:
+    """A number for each word, shared by the words of one text that differ only in case."""
+    texts = np.repeat(np.arange(len(bounds) - 1, dtype=np.uint64), np.diff(bounds))
+    return np.unique(lowers + texts, return_inverse=True)[1]

@@ -1,0 +1,76 @@
+"""What an objective needs of a task, and its form for lattices."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..search import Lattice, LatticeStepper, Paths, beam_search
+from .reward import Reward
+
+# How many best and how many sampled paths a delayed reward gets to judge.
+POOL_SIZE = 16
+
+
+class Problem(Protocol):
+    """One batch's search space, scorer and reward. Paths come back with both f and R filled in."""
+
+    def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
+        """Each item's `k` best paths by `score_weight * f + reward_weight * R`, best first.
+
+        An item with nothing to learn from may have none.
+        """
+
+    def sample(self, k: int) -> Paths:
+        """`k` paths an item, drawn with probability proportional to exp(f)."""
+
+    def score(self, paths: Paths) -> Tensor:
+        """f of each path, with gradients."""
+
+
+def search_lattice(lattice: Lattice, beam_width: int, k: int = 1) -> Paths:
+    """Each item's `k` best paths: exactly if `beam_width` is 0, else by beam."""
+    if beam_width == 0:
+        return lattice.best(k)
+    return beam_search(LatticeStepper(lattice), beam_width, k=k)
+
+
+@dataclass(frozen=True)
+class LatticeProblem:
+    """`lattice` holds the host's copy of `scores` and `transitions`, with masks applied."""
+
+    lattice: Lattice
+    scores: Tensor
+    transitions: Tensor | None
+    reward: Reward
+    rng: np.random.Generator
+    beam_width: int = 0
+
+    def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
+        immediate = self.reward.immediate
+        bonus = 0.0 if immediate is None else reward_weight * immediate
+        weighted = self.lattice.reweighted(score_weight, bonus)
+        if self.reward.delayed is None:
+            return self._judged(search_lattice(weighted, self.beam_width, k))
+        best = search_lattice(weighted, self.beam_width, max(k, POOL_SIZE))
+        pool = Paths.join([best, self.lattice.sample(POOL_SIZE, self.rng)]).distinct()
+        return self._judged(pool).top(k, score_weight=score_weight, reward_weight=reward_weight)
+
+    def sample(self, k: int) -> Paths:
+        return self._judged(self.lattice.sample(k, self.rng))
+
+    def score(self, paths: Paths) -> Tensor:
+        device = self.scores.device
+        total = torch.zeros(len(paths), dtype=torch.float64, device=device)
+        terms = [(self.scores, paths.owners, paths.actions)]
+        if self.transitions is not None:
+            terms.append((self.transitions, *self.lattice.transitions_of(paths)))
+        for table, owners, indices in terms:
+            values = table.flatten().index_select(0, torch.as_tensor(indices, device=device))
+            total = total.index_add(0, torch.as_tensor(owners, device=device), values.double())
+        return total
+
+    def _judged(self, paths: Paths) -> Paths:
+        return replace(paths, scores=self.lattice.score(paths), rewards=self.reward(paths))

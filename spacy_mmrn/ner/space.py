@@ -1,0 +1,82 @@
+"""The search space: BIOES tags over a batch's words, with what the Docs already hold as masks."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from spacy.attrs import ENT_IOB
+from spacy.tokens import Doc
+
+from ..arrays import Floats, Ints, ranges
+from ..encoders.layout import Layout
+from ..search import Lattice, Paths
+
+# Tag 0 is outside. Each label then has four tags, so a new label leaves the others' numbers alone.
+OUTSIDE = 0
+BEGIN, INSIDE, END, SINGLE = 1, 2, 3, 4
+# spaCy's `Token.ent_iob`. A blocked token is a begin with no label.
+IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = 0, 1, 2, 3
+
+
+def count_tags(n_labels: int) -> int:
+    return 1 + 4 * n_labels
+
+
+class Entities(NamedTuple):
+    """Entities in order, by the batch's word numbers."""
+
+    firsts: Ints
+    lasts: Ints
+    labels: Ints
+
+    def tags(self, n_words: int) -> Ints:
+        tags, lengths = np.zeros(n_words, dtype=np.int64), self.lasts - self.firsts + 1
+        tags[ranges(self.firsts, lengths)] = np.repeat(4 * self.labels + INSIDE, lengths)
+        tags[self.lasts] = 4 * self.labels + END
+        tags[self.firsts] = 4 * self.labels + np.where(lengths > 1, BEGIN, SINGLE)
+        return tags
+
+
+class TagSet:
+    def __init__(self, n_labels: int) -> None:
+        self.size = count_tags(n_labels)
+        roles = np.array([OUTSIDE, *[BEGIN, INSIDE, END, SINGLE] * n_labels])
+        self.labels = (np.arange(self.size) - 1) // 4
+        self.opens, self.closes = np.isin(roles, (BEGIN, SINGLE)), np.isin(roles, (END, SINGLE))
+        self.continues = np.isin(roles, (INSIDE, END))
+        self.unfinished = np.isin(roles, (BEGIN, INSIDE))
+        same_label = self.labels[:, None] == self.labels
+        allowed = np.where(self.unfinished[:, None], self.continues & same_label, ~self.continues)
+        self.transition_mask = np.where(allowed, 0.0, -np.inf)
+
+    def lattice(
+        self,
+        docs: Sequence[Doc],
+        layout: Layout,
+        scores: Floats,
+        transitions: Floats,
+        *,
+        within_sentences: bool,
+    ) -> Lattice:
+        """Masks `scores`, a row for each word, in place."""
+        marks = np.concatenate([doc.to_array(ENT_IOB) for doc in docs])[layout.tokens]
+        # Words that another component has claimed or blocked are left to it.
+        scores[(marks == IOB_BEGIN) | (marks == IOB_INSIDE), OUTSIDE + 1 :] = -np.inf
+        if within_sentences:
+            starts = np.flatnonzero(layout.sentence_starts)
+        else:
+            starts = layout.bounds[layout.bounds < len(scores)]
+        scores[starts[:, None], self.continues] = -np.inf
+        scores[starts[:, None] - 1, self.unfinished] = -np.inf
+        return Lattice.chain(layout.bounds, scores, transitions + self.transition_mask)
+
+    def entities(self, paths: Paths) -> tuple[Entities, Ints]:
+        """The entities along `paths`, and the offsets of each path's."""
+        words, tags = np.divmod(paths.actions, self.size)
+        opening = np.flatnonzero(self.opens[tags])
+        found = Entities(words[opening], words[self.closes[tags]], self.labels[tags[opening]])
+        return found, np.searchsorted(opening, paths.offsets)
+
+
+tag_set = cache(TagSet)

@@ -1,0 +1,120 @@
+"""PyTorch modules inside Thinc models: late sizing, weight averaging and safe saving."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import srsly
+import torch
+from spacy.tokens import Doc
+from thinc.api import Model, Optimizer, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
+from thinc.types import Floats2d
+from torch import Tensor, nn
+
+from .errors import MmrnError
+from .learning.averaging import WeightAverage
+
+Tok2Vec = Model[list[Doc], list[Floats2d]]
+
+# A forked worker hangs in its first parallel operation if its parent has used OpenMP.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+class Dropout(nn.Module):
+    """Dropout at the rate that spaCy's `training.dropout` sets, times `share`."""
+
+    def __init__(self, share: float = 1.0) -> None:
+        super().__init__()
+        self.share, self.rate = share, 0.0
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training or not self.rate:
+            return inputs
+        # On a CPU this is three times as fast as torch's own, which draws with `bernoulli_`.
+        keep = 1 - min(self.rate * self.share, 0.9)
+        return inputs * torch.rand_like(inputs).add_(keep).floor_().div_(keep)
+
+
+class NetworkShim(PyTorchShim):
+    """Holds the module that `build(**shapes)` makes, once the data has settled its shapes.
+
+    `trained` is the module that takes gradients. `averaged` is the one that predicts and is
+    saved: always in evaluation mode, so threads can share it. If it has a `forget()` method,
+    that is called whenever its weights change.
+    """
+
+    def __init__(self, build: Callable[..., nn.Module]) -> None:
+        super().__init__(nn.Module())
+        self.build = build
+        self.shapes: dict[str, Any] | None = None
+        self._average: WeightAverage | None = None
+
+    def construct(self, **shapes: Any) -> Any:
+        """Make a fresh module. `shapes` are saved with the weights, so they must be plain data."""
+        self._model = self.build(**shapes).to(get_torch_default_device()).eval()
+        self.shapes, self._average = shapes, None
+        return self._model
+
+    @property
+    def averaged(self) -> Any:
+        return self._model if self._average is None else self._average.network
+
+    def trained(self, dropout: float) -> Any:
+        if self._average is None:
+            self._average = WeightAverage(self._model)
+        for module in self._model.train().modules():
+            if isinstance(module, Dropout):
+                module.rate = dropout
+        return self._model
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        gradients = [weights.grad for weights in self._model.parameters()]
+        if not all(gradient is None or gradient.sum().isfinite() for gradient in gradients):
+            raise MmrnError("Training diverged. Lower training.optimizer.learn_rate.")
+        super().finish_update(optimizer)
+        # Without a gradient, a module that the next batch doesn't use stays where it is.
+        self._model.zero_grad(set_to_none=True)
+        if self._average is not None:
+            self._average.add(self._model)
+            if hasattr(self.averaged, "forget"):
+                self.averaged.forget()
+
+    def to_bytes(self) -> bytes:
+        # Plain arrays, where Thinc's own shim would pickle.
+        state = {name: value.cpu().numpy() for name, value in self.averaged.state_dict().items()}
+        return srsly.msgpack_dumps({"shapes": srsly.json_dumps(self.shapes), "state": state})
+
+    def from_bytes(self, bytes_data: bytes) -> "NetworkShim":
+        saved: Any = srsly.msgpack_loads(bytes_data)
+        shapes: Any = srsly.json_loads(saved["shapes"])
+        if shapes is not None:
+            state = {name: torch.tensor(value) for name, value in saved["state"].items()}
+            self.construct(**shapes).load_state_dict(state)
+        return self
+
+
+def task_model(name: str, tok2vec: Tok2Vec, build: Callable[..., nn.Module]) -> Model:
+    """A component's model: an encoder, and the scorer that `build(width=..., **shapes)` makes.
+
+    Its forward pass only encodes, to one tensor for the batch: the search calls the scorer.
+    `build` must pickle, as a class or a `functools.partial` does.
+    """
+    return Model(
+        name, _encode, layers=[tok2vec], shims=[NetworkShim(build)], refs={"tok2vec": tok2vec}
+    )
+
+
+def _encode(model: Model, docs: list[Doc], is_train: bool) -> tuple[Tensor, Callable]:
+    arrays, backprop = model.get_ref("tok2vec")(docs, is_train)
+    tokens = xp2torch(arrays[0] if len(arrays) == 1 else model.ops.xp.concatenate(arrays))
+    return tokens, lambda gradient: backprop(split_by_doc(gradient, docs))
+
+
+def split_by_doc(tokens: Tensor, docs: Sequence[Doc]) -> list[Floats2d]:
+    array: Any = torch2xp(tokens)
+    arrays, start = [], 0
+    for doc in docs:
+        arrays.append(array[start : start + len(doc)])
+        start += len(doc)
+    return arrays
