@@ -3,7 +3,7 @@
 An example's labels, full or cheap, are read back with `supervision(example)`.
 """
 
-from .examples import make_doc, make_example, supervision
+from .examples import make_example, pipeline_input, supervision
 from .reading import read_corpus
 from .records import NIL, UNLABELLED, GoldSpan, Mention, Record, Supervision
 from .writing import write_corpus
@@ -15,8 +15,8 @@ __all__ = [
     "Mention",
     "Record",
     "Supervision",
-    "make_doc",
     "make_example",
+    "pipeline_input",
     "read_corpus",
     "supervision",
     "write_corpus",

@@ -16,7 +16,6 @@ _CHUNK_BYTES = 2**16
 
 
 def read_docbin(path: AnyPath) -> Iterator[Record]:
-    """Yield a record for each Doc. Its `line` is its number in the file."""
     try:
         docs = DocBin().from_bytes(_read_within_limit(path)).get_docs(Vocab())
         for number, doc in enumerate(docs, 1):
@@ -25,7 +24,8 @@ def read_docbin(path: AnyPath) -> Iterator[Record]:
             spaces = [bool(token.whitespace_) for token in doc]
             fields: dict[str, object] = {} if labels.id is None else {"id": labels.id}
             fields = {**fields, "text": text, "tokens": words}
-            yield Record(text, labels, words, spaces, None, fields, doc, path, number)
+            place = f"{path}, document {number}"
+            yield Record(text, labels, words, spaces, None, fields, doc.to_bytes(), place)
     except InputError:
         raise
     except MmrnError as error:

@@ -1,6 +1,6 @@
 """Turning records into spaCy Examples, and reading their supervision back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,43 +33,46 @@ def supervision(example: Example) -> Supervision:
     return doc_supervision(example.reference)
 
 
-def make_doc(nlp: Language, record: Record) -> Doc:
-    """A Doc with no labels, on the corpus's own tokens and sentences where it has them."""
+def pipeline_input(nlp: Language, record: Record) -> str | Doc:
+    """The text or, where the corpus has its own tokens and sentences, an unlabelled Doc."""
     if len(record.text) > nlp.max_length:
         raise record.error(
             f"the text has {len(record.text):,} characters, and the pipeline takes "
             f"{nlp.max_length:,}; split it"
         )
     if record.words is None or record.spaces is None:
-        return nlp.make_doc(record.text)
+        return record.text
     doc = Doc(nlp.vocab, list(record.words), list(record.spaces))
     if record.sentence_starts is not None:
-        doc.from_array(["SENT_START"], np.where(record.sentence_starts, 1, -1).astype("uint64"))
+        starts: Any = np.where(record.sentence_starts, 1, -1).astype("uint64")
+        doc.from_array(["SENT_START"], starts)
     return doc
 
 
 def make_example(
-    nlp: Language, record: Record | Mapping[str, Any], *, lost: list[LostSpan] | None = None
+    nlp: Language,
+    record: Record | Mapping[str, Any],
+    *,
+    on_lost: Callable[[LostSpan], object] | None = None,
 ) -> Example:
     """Make an Example from a record, or from a dict in the corpus format.
 
     Both Docs have the same tokens. Spans that can't be entities of the reference stay in
-    `supervision(example)`, and are appended to `lost`.
+    `supervision(example)`, and are passed to `on_lost`.
     """
     if not isinstance(record, Record):
         record = parse_record(record)
-    predicted = make_doc(nlp, record)
-    if record.doc is not None:
-        return Example(predicted, Doc(nlp.vocab).from_bytes(record.doc.to_bytes()))
+    source = pipeline_input(nlp, record)
+    predicted = nlp.make_doc(source) if isinstance(source, str) else source
+    if record.doc_bytes is not None:
+        return Example(predicted, Doc(nlp.vocab).from_bytes(record.doc_bytes))
     reference = predicted.copy()
     reference.user_data[SUPERVISION_KEY] = record.supervision.to_json()
     if record.supervision.spans is not None:
         failures = _set_entities(reference, record.supervision.spans, record.supervision.partial)
-        if lost is not None:
-            lost.extend(
-                LostSpan(record.place, span, record.text[span.start : span.end], reason)
-                for span, reason in failures
-            )
+        if on_lost is not None:
+            for span, reason in failures:
+                on_lost(LostSpan(record.place, span, record.text[span.start : span.end], reason))
     return Example(predicted, reference)
 
 

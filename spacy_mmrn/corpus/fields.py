@@ -12,8 +12,6 @@ from .records import GoldSpan, Mention, Record, Supervision
 
 T = TypeVar("T")
 
-LABEL_FIELDS = ("spans", "mentions", "entities", "answers", "graph", "partial", "feedback")
-
 _VERDICTS = ("accept", "reject", "ignore")
 
 

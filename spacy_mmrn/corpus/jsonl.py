@@ -1,15 +1,16 @@
-"""JSON Lines: one document a line."""
+"""JSON Lines, with one document a line, and .json files that hold one array of documents."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
-from ..files import AnyPath, read_lines
+from ..files import AnyPath, open_text, read_lines
 from .fields import parse_record
 from .records import Record
 
 MAX_NESTING = 100
+MAX_ARRAY_LENGTH = 200_000_000  # characters; an array can't be streamed
 
 
 def read_jsonl(path: AnyPath) -> Iterator[Record]:
@@ -18,13 +19,23 @@ def read_jsonl(path: AnyPath) -> Iterator[Record]:
             yield parse_record(parse_json(line, path, number), path, number)
 
 
-def parse_json(source: str, path: AnyPath, line: int) -> Any:
+def read_json_array(path: AnyPath) -> Iterator[Record]:
+    with open_text(path) as stream:
+        source = stream.read(MAX_ARRAY_LENGTH + 1)
+    if len(source) > MAX_ARRAY_LENGTH:
+        raise InputError(f"has over {MAX_ARRAY_LENGTH:,} characters; save it as JSON Lines", path)
+    for number, item in enumerate(parse_json(source, path), 1):
+        yield parse_record(item, f"{path}, document {number}")
+
+
+def parse_json(source: str, path: AnyPath, line: int | None = None) -> Any:
     too_deep = InputError(f"JSON may be nested {MAX_NESTING} deep", path, line)
     try:
         value = json.loads(source)
     except json.JSONDecodeError as error:
         problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise InputError(f"not JSON Lines (one object a line): {problem}", path, line) from None
+        hint = "; a document must fit on one line" if source.strip() == "{" else ""
+        raise InputError(f"not valid JSON: {problem}{hint}", path, line or error.lineno) from None
     except ValueError:
         raise InputError("a number has too many digits", path, line) from None
     except RecursionError:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from spacy.language import Language
+from spacy.training import Example
 
 from ..errors import InputError
 from ..files import AnyPath, warn_once
-from .examples import LostSpan
+from .examples import LostSpan, make_example
 from .records import NIL, Record, Supervision
 
 _LOST_SPANS_SHOWN = 10
@@ -67,29 +68,39 @@ class Tally:
     positives: int = 0
     unlabelled: int = 0
     first_unlabelled: str = ""
-    lost: list[LostSpan] = field(default_factory=list)
+    lost: int = 0
+    first_lost: list[LostSpan] = field(default_factory=list)
 
-    def count(self, record: Record) -> None:
+    def make_example(self, nlp: Language, record: Record) -> Example:
         self.documents += 1
         self.positives += self.needs.has_positive(record.supervision)
         if not self.needs.met_by(record.supervision):
             self.unlabelled += 1
             self.first_unlabelled = self.first_unlabelled or record.place
+        return make_example(nlp, record, on_lost=self._count_lost)
+
+    def _count_lost(self, span: LostSpan) -> None:
+        self.lost += 1
+        if len(self.first_lost) < _LOST_SPANS_SHOWN:
+            self.first_lost.append(span)
 
     def report(self, path: AnyPath, purpose: str) -> None:
         """Raise if nothing was of use for this purpose; otherwise warn of what was not."""
         if not self.positives:
             message = f"none of the {self.documents:,} documents for {purpose} has {self.needs}"
             raise InputError(message, path)
+        self.warn(purpose)
+
+    def warn(self, purpose: str) -> None:
         if self.unlabelled:
             warn_once(
                 f"{self.unlabelled:,} of the {self.documents:,} documents for {purpose} have no "
                 f"{self.needs}, or were rejected or ignored. The first is {self.first_unlabelled}."
             )
         if self.lost:
-            shown = "".join(f"\n  {span}" for span in self.lost[:_LOST_SPANS_SHOWN])
+            shown = "".join(f"\n  {span}" for span in self.first_lost)
             warn_once(
-                f"{len(self.lost):,} spans for {purpose} can't be entities. Their tokens are "
+                f"{self.lost:,} spans for {purpose} can't be entities. Their tokens are "
                 "trained as unknown, and they are scored as missed. "
                 f"`spacy mmrn check` lists them all.{shown}"
             )

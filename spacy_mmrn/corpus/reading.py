@@ -8,8 +8,9 @@ from ..files import AnyPath, format_suffix, read_lines
 from .columns import find_layout
 from .conll import read_conll
 from .docbin import read_docbin
-from .jsonl import read_jsonl
+from .jsonl import read_json_array, read_jsonl
 from .records import Record
+from .spreadsheets import is_header, read_spreadsheet
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _CONLL_SUFFIXES = (".conll", ".iob", ".bio")
@@ -43,11 +44,17 @@ def _read_file(path: Path, plain_text: bool) -> Iterator[Record]:
     suffix = format_suffix(path)
     if suffix == ".spacy":
         return read_docbin(path)
+    if suffix == ".csv":
+        return read_spreadsheet(path)
     first_line = next((line.strip() for _, line in read_lines(path) if line.strip()), "")
+    if suffix in _JSON_SUFFIXES and first_line.startswith("["):
+        return read_json_array(path)
     if suffix in _JSON_SUFFIXES or first_line.startswith(('{"', '{ "')):
         return read_jsonl(path)
     if layout := find_layout(path):
         return read_conll(path, layout)
+    if first_line and (suffix == ".tsv" or is_header(first_line)):
+        return read_spreadsheet(path)
     if plain_text and suffix not in _CONLL_SUFFIXES:
         return (
             Record(line, fields={"text": line}, path=path, line=number)
@@ -55,6 +62,5 @@ def _read_file(path: Path, plain_text: bool) -> Iterator[Record]:
         )
     if not first_line:
         return iter(())
-    raise InputError(
-        "is not JSON Lines, a .spacy file, or CoNLL columns with tags such as O and B-PER", path
-    )
+    formats = "JSON Lines, CSV, TSV, .spacy, or CoNLL columns with tags such as O and B-PER"
+    raise InputError(f"is in none of the corpus formats: {formats}", path)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from spacy.tokens import Doc
-
 from ..errors import InputError, MmrnError
 from ..files import AnyPath
 
@@ -95,7 +93,7 @@ class Record:
     # The line as it was written, with `meta` and unknown fields.
     fields: Mapping[str, Any] = field(default_factory=dict)
     # A .spacy file's Doc, whose other annotations serve spaCy's own components.
-    doc: Doc | None = None
+    doc_bytes: bytes | None = None
     path: AnyPath = "<example>"
     line: int | None = None
 

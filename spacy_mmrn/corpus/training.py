@@ -15,12 +15,16 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..errors import InputError, MmrnError
+from ..files import warn_once
 from .examples import make_example
 from .needs import Needs, Tally
 from .reading import corpus_files, read_corpus
 from .records import Record
+from .spool import Spool
 
-MAX_HELD_OUT = 2000
+MAX_HELD_OUT = 1000
+
+_WORDS_WORTH_STREAMING = 5_000_000
 
 # spaCy builds its readers anew for initialising, training and calibrating, and calls them often.
 _CACHES: WeakKeyDictionary[Language, dict[Any, Any]] = WeakKeyDictionary()
@@ -58,7 +62,10 @@ class _Corpora:
     def train_examples(self, nlp: Language) -> Iterator[Example]:
         # Fail now, not at the first evaluation, if the dev set is no use.
         self.dev_examples(nlp)
-        return iter(self._cached(nlp, "train", lambda: list(self._read_train(nlp))))
+        if nlp.config["training"]["max_epochs"] != -1:
+            return iter(self._cached(nlp, "train", lambda: self._list_train(nlp)))
+        spool = self._cached(nlp, "spool", lambda: Spool(r for r, _ in self._read_train(nlp)))
+        return (make_example(nlp, record) for record in spool.shuffled())
 
     def dev_examples(self, nlp: Language) -> Iterator[Example]:
         return iter(self._cached(nlp, "dev", lambda: self._read_dev(nlp)))
@@ -81,14 +88,25 @@ class _Corpora:
     def _train_records(self) -> Iterator[Record]:
         return islice(read_corpus(self._train_path), self.limit or None)
 
-    def _read_train(self, nlp: Language) -> Iterator[Example]:
+    def _read_train(self, nlp: Language) -> Iterator[tuple[Record, Example]]:
         held_out = set() if self.dev else self._held_out_keys(nlp)
         tally = Tally(Needs.of(nlp))
         for record in self._train_records():
             if not held_out or self._key(record) not in held_out:
-                tally.count(record)
-                yield make_example(nlp, record, lost=tally.lost)
+                yield record, tally.make_example(nlp, record)
         tally.report(self._train_path, "training")
+
+    def _list_train(self, nlp: Language) -> list[Example]:
+        examples, words = [], 0
+        for _, example in self._read_train(nlp):
+            examples.append(example)
+            words += len(example)
+            if words > _WORDS_WORTH_STREAMING:
+                warn_once(
+                    f"{self.train} has over {_WORDS_WORTH_STREAMING:,} words, and is held in "
+                    "memory. To stream it, pass --training.max_epochs -1."
+                )
+        return examples
 
     def _read_dev(self, nlp: Language) -> list[Example]:
         if self.dev:
@@ -96,10 +114,8 @@ class _Corpora:
         else:
             held_out = self._held_out_keys(nlp)
             records = (record for record in self._train_records() if self._key(record) in held_out)
-        tally, examples = Tally(Needs.of(nlp)), []
-        for record in records:
-            tally.count(record)
-            examples.append(make_example(nlp, record, lost=tally.lost))
+        tally = Tally(Needs.of(nlp))
+        examples = [tally.make_example(nlp, record) for record in records]
         tally.report(self.dev or self._train_path, "scoring")
         return examples
 

@@ -1,0 +1,92 @@
+"""CSV and TSV corpora: a row is a document, and the header names its fields."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import warn_once
+from .fields import parse_record
+from .jsonl import parse_json
+from .records import Record
+
+# A table's text is the first of these columns that it has.
+_TEXT_COLUMNS = ("text", "question", "questions", "article", "sentence", "document", "content")
+_LIST_COLUMNS = {
+    "answers": re.compile(r"answer(s|\(s\))?[ _]?\d*", re.IGNORECASE),
+    "entities": re.compile(r"(entity|entities|tags?)[ _]?\d*", re.IGNORECASE),
+    "mentions": re.compile(r"mentions?[ _]?\d*", re.IGNORECASE),
+}
+_JSON_COLUMNS = ("tokens", "spans", "graph", "meta")
+_EXPECTED = (*_TEXT_COLUMNS, *_LIST_COLUMNS, *_JSON_COLUMNS, "answer", "tags", "id", "partial")
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_JSON_LIST = re.compile(r"""\[\s*(["'{\d].*)?\]""", re.DOTALL)
+
+
+def is_header(line: str) -> bool:
+    """Whether a line of a .txt file is the header of a tab-separated table."""
+    cells = line.lower().split("\t")
+    return len(cells) > 1 and any(cell.strip('" ') in _TEXT_COLUMNS for cell in cells)
+
+
+def read_spreadsheet(path: Path) -> Iterator[Record]:
+    from ..tables import read_table  # pyarrow is slow to import
+
+    # Spans count characters, so a text keeps the spaces around it.
+    table = read_table(path, _EXPECTED, trim=False)
+    if not table.columns:
+        return
+    text_column = next((name for name in _TEXT_COLUMNS if name in table.columns), "text")
+    table.require(text_column)
+    lists = {
+        field: list(filter(pattern.fullmatch, table.columns))
+        for field, pattern in _LIST_COLUMNS.items()
+    }
+    separators = {
+        column: _list_separator(table.columns[column].to_pylist())
+        for columns in lists.values()
+        for column in columns
+    }
+    previous = None
+    for line, row in table.rows():
+        text = row.pop(text_column)
+        if not text.strip():
+            raise InputError(f"the cell in the column {text_column!r} is blank", path, line)
+        cells = {column: cell.strip() for column, cell in row.items() if cell.strip()}
+        fields: dict[str, Any] = {"text": text if "spans" in cells else text.strip()}
+        for field, columns in lists.items():
+            for column in filter(cells.__contains__, columns):
+                items = _split_list(cells.pop(column), separators[column], path, line)
+                fields.setdefault(field, []).extend(items)
+        fields.update({column: _value(column, cell, path, line) for column, cell in cells.items()})
+        record = parse_record(fields, path, line)
+        _warn_of_continued_row(previous, record)
+        yield (previous := record)
+
+
+def _list_separator(cells: Iterable[str]) -> str:
+    """A comma never separates, as too many names hold one."""
+    return r"[|\r\n]" if any("|" in cell for cell in cells) else r"[;\r\n]"
+
+
+def _split_list(cell: str, separator: str, path: Path, line: int) -> list[Any]:
+    if _JSON_LIST.fullmatch(cell):
+        return parse_json(cell, path, line)
+    return [item for item in re.split(separator, cell) if item.strip()]
+
+
+def _value(column: str, cell: str, path: Path, line: int) -> Any:
+    if column in _JSON_COLUMNS and cell.startswith(("[", "{")):
+        return parse_json(cell, path, line)
+    return _TRUTH.get(cell.lower(), cell) if column == "partial" else cell
+
+
+def _warn_of_continued_row(previous: Record | None, record: Record) -> None:
+    if previous and previous.text == record.text:
+        labels = [(r.supervision.answers, r.supervision.entities) for r in (previous, record)]
+        if labels[0] != labels[1]:
+            warn_once(
+                f"{record.path} repeats a text with other labels in the next row. Each row is a "
+                "document of its own: put all of a text's answers in one cell, separated by |."
+            )
