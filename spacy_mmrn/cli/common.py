@@ -1,8 +1,9 @@
-"""What the commands share: the group, options, error handling and loading a pipeline."""
+"""What the commands share: the group, options, progress bars and error handling."""
 
 import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,6 +21,9 @@ group = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+
+# For commands that take config overrides, such as --components.mmrn_ner.beam_width 5.
+TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name")]
 Code = Annotated[
@@ -39,16 +43,22 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> None:
-            try:
+            with exit_on_mistake():
                 import_code(kwargs.get("code"))
                 function(*args, **kwargs)
-            except MmrnError as error:
-                show_error(error)
-                raise typer.Exit(1) from None
 
         return group.command(name, **settings)(run)
 
     return register
+
+
+@contextmanager
+def exit_on_mistake() -> Iterator[None]:
+    try:
+        yield
+    except MmrnError as error:
+        show_error(error)
+        sys.exit(1)
 
 
 def show_error(error: BaseException) -> None:
@@ -58,3 +68,10 @@ def show_error(error: BaseException) -> None:
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """A bar on a terminal, once the work has taken a second."""
     return tqdm(items, description, total, leave=False, unit=" docs", delay=1, disable=None)
+
+
+def protect_input(corpus: Path, *outputs: Path | None) -> None:
+    """Refuse to write over a corpus, or into a corpus folder, whose every file is read."""
+    for output in filter(None, outputs):
+        if output.resolve().is_relative_to(corpus.resolve()):
+            raise MmrnError(f"Writing {output} would change the input {corpus}. Name another file.")

@@ -9,6 +9,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from ..corpus import NIL, UNLABELLED, GoldSpan, supervision
+from ..extension import view_doc
 
 AnswerKeys = Callable[[str], Collection[Hashable]]
 
@@ -90,7 +91,8 @@ def judge_answers(example: Example, answer_keys: AnswerKeys) -> AnswerVerdict | 
     labels = supervision(example)
     if labels.answers is None or (labels.partial and not labels.answers):
         return None
-    predicted = _denotations(example.predicted._.mmrn.answers or (), answer_keys)
+    answers = view_doc(example.predicted).answers
+    predicted = _denotations((answer.id for answer in answers), answer_keys)
     verdicts = [
         _compare(predicted, _denotations(gold, answer_keys), labels.partial)
         for gold in (labels.answers, *(labels.answer_sets or ()))
@@ -135,7 +137,7 @@ def _located(example: Example) -> list[tuple[Span, int, int]]:
 
 def _same_text(example: Example) -> bool:
     predicted, reference = example.predicted, example.reference
-    columns = ["ORTH", "SPACY"]
+    columns: list[int | str] = ["ORTH", "SPACY"]
     same_tokens = np.array_equal(predicted.to_array(columns), reference.to_array(columns))
     return same_tokens or predicted.text == reference.text
 

@@ -1,0 +1,70 @@
+"""`spacy mmrn evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from spacy.cli._util import parse_config_overrides
+from wasabi import table
+
+from ..errors import InputError
+from ..files import write_text
+from .common import TAKES_OVERRIDES, Code, GpuId, Kb, Model, command, progress, protect_input
+
+
+@command("evaluate", context_settings=TAKES_OVERRIDES)
+def evaluate(
+    context: typer.Context,
+    model: Model,
+    corpus: Annotated[Path, typer.Argument(help="A labelled corpus, in any format")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the scores to this JSON file")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option("--html", help="Write a page of scores and errors to this file")
+    ] = None,
+    kb: Kb = None,
+    gpu_id: GpuId = -1,
+    code: Code = None,
+) -> None:
+    """Score a pipeline on a corpus, end to end: it is given no gold mentions or topics.
+
+    Further options override the pipeline's config: --components.mmrn_ner.beam_width 5
+    """
+    from ..corpus import read_corpus
+    from ..evaluation.assessment import assess
+    from ..evaluation.report import render_report
+    from .pipelines import load_pipeline
+
+    protect_input(corpus, output, html)
+    overrides = parse_config_overrides(context.args)
+    records = list(read_corpus(corpus))
+    nlp = load_pipeline(model, kb, gpu_id, overrides)
+    assessment = assess(nlp, records, progress)
+    if not assessment.scores:
+        message = f"none of its {len(records):,} documents has labels that {model} predicts"
+        raise InputError(message, corpus)
+    scores = {**assessment.scores, "documents": len(records), "speed": assessment.speed}
+    _print_scores(assessment.scores)
+    print(f"{len(records):,} documents, at {assessment.speed:,.0f} words a second")
+    if output:
+        write_text(output, json.dumps(scores, indent=2) + "\n")
+        print(f"Wrote {output}")
+    if html:
+        write_text(html, render_report(assessment, f"{model} on {corpus}"))
+        print(f"Wrote {html}")
+
+
+def _print_scores(scores: dict[str, Any]) -> None:
+    rows = [(name, f"{100 * value:.2f}") for name, value in scores.items() if type(value) is float]
+    print(table(rows, header=("score", "%"), divider=True, aligns=("l", "r")))
+    if per_type := scores.get("ents_per_type"):
+        cells = [
+            (label, *(f"{100 * prf[k]:.2f}" for k in "prf")) for label, prf in per_type.items()
+        ]
+        print(
+            table(
+                cells, header=("label", "P", "R", "F1"), divider=True, aligns=("l", "r", "r", "r")
+            )
+        )
