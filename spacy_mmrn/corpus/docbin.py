@@ -30,7 +30,7 @@ def read_docbin(path: AnyPath) -> Iterator[Record]:
         raise
     except MmrnError as error:
         raise InputError(str(error), path) from None
-    except (ValueError, KeyError, TypeError, IndexError, AssertionError, zlib.error):
+    except Exception:  # DocBin checks nothing, so damage can raise any error
         raise InputError("is damaged, or is not a DocBin saved by spaCy", path) from None
 
 
