@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Variables for project.yml, such as VARS="--vars.suite paper".
+VARS ?=
+
+BIN := $(VENV)/bin
+
+.PHONY: run test install
+
+run: install
+	$(BIN)/python -m spacy project run all . $(VARS)
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: requirements.txt setup.cfg
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-build-isolation --editable .
+	touch $@
