@@ -20,18 +20,21 @@ class KnowledgeBasePipe:
     # attributes. That is how a linker sourced from another pipeline comes to use this one's KB.
     model, listeners, listening_components = None, (), ()
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, nlp: Language, name: str) -> None:
+        self.nlp, self.name = nlp, name
         self.listener_map: dict[str, Any] = {}
         self._kb: KnowledgeBase | None = None
 
     def add_listener(self, listener: Any, component_name: str) -> None:
         """No model listens to this component."""
 
+    def remove_listener(self, listener: Any, component_name: str) -> bool:
+        return False
+
     def find_listeners(self, component: Any) -> None:
         finder = getattr(component, "find_kb", None)
         if isinstance(finder, KnowledgeBaseFinder) and finder.owner == self.name:
-            finder.pipe = self
+            finder.nlp = self.nlp
 
     def __call__(self, doc: Doc) -> Doc:
         return doc
@@ -91,13 +94,16 @@ class KnowledgeBaseFinder:
 
     def __init__(self, nlp: Language, owner: str, user: str) -> None:
         self.nlp, self.owner, self.user = nlp, owner, user
-        self.pipe: KnowledgeBasePipe | None = None
 
     def __call__(self) -> KnowledgeBase:
-        pipe = self.pipe or dict(self.nlp.components).get(self.owner)
+        return self.pipe.kb
+
+    @property
+    def pipe(self) -> KnowledgeBasePipe:
+        pipe = dict(self.nlp.components).get(self.owner)
         if not isinstance(pipe, KnowledgeBasePipe):
             raise MmrnError(
                 f"'{self.user}' needs a knowledge base, but the pipeline has no component "
                 f"'{self.owner}'. Add it: nlp.add_pipe('mmrn_kb', first=True).load(FOLDER)."
             )
-        return pipe.kb
+        return pipe

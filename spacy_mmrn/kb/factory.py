@@ -9,4 +9,4 @@ from spacy.language import Language
 def make_kb(nlp: Language, name: str) -> Any:
     from .component import KnowledgeBasePipe
 
-    return KnowledgeBasePipe(name)
+    return KnowledgeBasePipe(nlp, name)

@@ -16,7 +16,7 @@ from .names import INDEX_DTYPES, Match, NameIndex, Surfaces, find_key, index_nam
 from .storage import Arrays, to_arrow
 from .strings import Strings, fold
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 PREFIX = "index."
 MAX_VALUE_BYTES = 80  # longer text values are prose, not names
 MAX_PROFILE_CHARACTERS = 300
@@ -28,6 +28,7 @@ class Lookup(NamedTuple):
     id_hashes: np.ndarray
     id_nodes: np.ndarray
     popularity: np.ndarray
+    out_degrees: np.ndarray
     profile_offsets: np.ndarray
     profile: np.ndarray
     names: NameIndex
@@ -83,13 +84,18 @@ def derive(arrays: Arrays) -> Arrays:
     order = np.argsort(hashes, kind="stable")
     owners, counts = arrays["alias_nodes"].to_numpy(), arrays["alias_counts"].to_numpy()
     popularity = np.bincount(owners, counts, len(ids)).astype(np.float32)
-    degrees = np.diff(arrays["offsets"].to_numpy())
+    offsets = arrays["offsets"].to_numpy()
+    forward = np.flatnonzero(arrays["relations"].to_numpy() % 2 == 0)
+    out_degrees = np.diff(forward.searchsorted(offsets)).astype(np.int32)
+    del forward
+    surfaces = list_surfaces(arrays)
     derived = {
         "id_hashes": hashes[order],
         "id_nodes": order.astype(np.int32),
         "popularity": popularity,
+        "out_degrees": out_degrees,
         **_profiles(arrays),
-        **index_names(list_surfaces(arrays), popularity + degrees)._asdict(),
+        **index_names(surfaces, (popularity + np.diff(offsets))[surfaces.nodes])._asdict(),
     }
     return {PREFIX + name: to_arrow(array) for name, array in derived.items()}
 

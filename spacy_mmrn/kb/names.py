@@ -34,6 +34,7 @@ class Match(IntEnum):
     START = 4
     END = 5
     INSIDE = 6  # also the first and last words alone
+    UNFINISHED = 7  # has no posting: the key only says that a longer one may follow
 
 
 KEY = np.dtype([("hash", "<u8"), ("start", "<i4"), ("whole", "<i4"), ("parts", "<i4"), ("count", "<f4")])  # fmt: skip  # noqa: E501
@@ -94,9 +95,10 @@ def fold_all(texts: pa.Array) -> Strings:
 
 
 def index_names(surfaces: Surfaces, popularity: np.ndarray) -> NameIndex:
-    """Index the surfaces. `popularity`, by node, orders the postings after their counts."""
-    surfaces, splittable = _with_unqualified(surfaces)
-    order = np.lexsort((-popularity[surfaces.nodes], -surfaces.counts))
+    """Index the surfaces. Their `popularity` orders the postings after their counts."""
+    surfaces, qualified, splittable = _with_unqualified(surfaces)
+    popularity = np.concatenate([popularity, popularity[qualified]])
+    order = np.lexsort((-popularity, -surfaces.counts))
     surfaces, splittable = surfaces.take(order), splittable[order]
     folded, written = fold_all(surfaces.texts), Strings(surfaces.texts)
     cuts, word_hashes, word_shifts, word_places = _split_words(folded.data, folded.offsets)
@@ -120,15 +122,15 @@ def index_names(surfaces: Surfaces, popularity: np.ndarray) -> NameIndex:
     return index
 
 
-def _with_unqualified(surfaces: Surfaces) -> tuple[Surfaces, np.ndarray]:
-    """Add each name less its qualifier, and mark the rows whose parts should be indexed."""
+def _with_unqualified(surfaces: Surfaces) -> tuple[Surfaces, np.ndarray, np.ndarray]:
+    """Add each name less its qualifier. Also give those names, and the rows to split in parts."""
     named = surfaces.matches == Match.NAME
     bare = pc.replace_substring_regex(surfaces.texts, QUALIFIER, "", max_replacements=1)
     qualified = named & filled(bare) & mask(pc.not_equal(bare, surfaces.texts))
     rows = np.flatnonzero(qualified)
     added = Surfaces.of(bare.take(rows), surfaces.nodes[rows], Match.UNQUALIFIED)
     splittable = np.concatenate([named & ~qualified, np.ones(len(rows), bool)])
-    return Surfaces.concat(surfaces, added), splittable
+    return Surfaces.concat(surfaces, added), rows, splittable
 
 
 def _index_words(
@@ -191,12 +193,19 @@ def _list_keys(
         size = cuts[row + 1] - cuts[row]
         if splittable[row] and 1 < size <= MAX_SPLIT_WORDS:
             room += size * (size + 1) // 2 + 2
+        else:
+            room += size
     keys, rows = np.empty(room, np.uint64), np.empty(room, np.int32)
     matches = np.empty(room, np.uint8)
     count = 0
     for row in range(len(splittable)):
         key = ZERO
         for word in range(cuts[row], cuts[row + 1]):
+            if word > cuts[row] + 1 and (
+                not splittable[row] or cuts[row + 1] - cuts[row] > MAX_SPLIT_WORDS
+            ):
+                keys[count], rows[count], matches[count] = key, row, Match.UNFINISHED.value
+                count += 1
             key = join(key, hashes[word], shifts[word])
         keys[count], rows[count], matches[count] = key, row, Match.NAME.value
         count += cuts[row + 1] > cuts[row]
@@ -244,6 +253,8 @@ def _group(
             keys[size].hash, keys[size].start = hashes[entry], count
             size += 1
         key = keys[size - 1]
+        if matches[entry] == Match.UNFINISHED.value:
+            continue
         if matches[entry] == Match.NAME.value:
             key.whole += 1
             key.count += counts[rows[entry]]

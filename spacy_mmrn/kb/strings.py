@@ -28,6 +28,11 @@ class Strings:
             raise IndexError(row)
         return str(self._bytes[self._cuts[row] : self._cuts[row + 1]], "utf-8")
 
+    def take(self, rows: np.ndarray) -> list[str]:
+        data, starts, ends = self._bytes, self.offsets[rows], self.offsets[rows + 1]
+        cuts = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [str(data[start:end], "utf-8") for start, end in cuts]
+
     def __iter__(self) -> Iterator[str]:
         for start in range(0, len(self), 1 << 16):
             yield from self.array[start : start + (1 << 16)].to_pylist()

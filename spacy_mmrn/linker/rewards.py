@@ -1,0 +1,96 @@
+"""What a link is worth, given linked spans or only a document's entities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.training import Example
+
+from ..arrays import Floats
+from ..corpus import NIL, Supervision
+from ..kb.store import KnowledgeBase
+from ..learning import Reward, rewards
+from .features import MENTION_FEATURES
+from .gold import on_tokens
+from .scorer import X
+from .space import LinkSpace
+
+# F1 is best when a link is made at a chance of about half of it, so a miss costs more than an error.
+RIGHT, WRONG = X("LR", 1.0), -X("LW_", 0.55)
+OVERLAP_SHARE = 0.6  # under 1, so that the parts of a mention never earn what it does
+# Of the unmarked tokens of a partial example, this share is taken as unlinked at each update.
+ASSUMED_UNLINKED = 0.15
+NO_NODE = -1
+
+
+@dataclass(frozen=True)
+class LinkingBatch:
+    """What a reward is made from. `space.by_action` lays out a value for each link."""
+
+    examples: Sequence[Example]
+    labels: Sequence[Supervision]
+    kb: KnowledgeBase
+    space: LinkSpace
+    rng: np.random.Generator
+
+
+@rewards.register("links")
+def reward_links(batch: LinkingBatch) -> Reward:
+    values = _from_spans(batch)
+    _add_entities(batch, values)
+    return Reward(immediate=batch.space.by_action(values))
+
+
+def _from_spans(batch: LinkingBatch) -> Floats:
+    space, bounds = batch.space, batch.space.candidates.bounds
+    known = np.zeros(bounds[-1], bool)
+    gold = np.full((bounds[-1], 3), NO_NODE)  # for each token, its link's start, end and node
+    rejected = []
+    for example, labels, first in zip(batch.examples, batch.labels, bounds.tolist(), strict=False):
+        doc = example.predicted
+        if labels.links is None and labels.entities is None and not labels.rejected:
+            continue
+        partial = labels.partial or (labels.links is None and labels.entities is None)
+        known[first : first + len(doc)] = (
+            not partial or batch.rng.random(len(doc)) < ASSUMED_UNLINKED
+        )
+        for start, end, id in on_tokens(doc, labels.spans or ()):
+            tokens = slice(first + start, first + end)
+            known[tokens] = id is not None or labels.links is None
+            node = None if id in (None, NIL) else batch.kb.node(id or "")
+            gold[tokens] = tokens.start, tokens.stop, NO_NODE if node is None else node
+        for span in labels.rejected:
+            rejected += [(first + s, first + e, id) for s, e, id in on_tokens(doc, [span])]
+    starts, ends, nodes = space.starts, space.ends, space.nodes
+    counted = np.concatenate([[0], np.cumsum(known)])
+    values = np.where(counted[ends] > counted[starts], WRONG, 0.0).astype(np.float32)
+    for token in (starts, ends - 1, (starts + ends - 1) // 2):
+        gold_start, gold_end, node = gold[token].T
+        shared = np.minimum(ends, gold_end) - np.maximum(starts, gold_start)
+        overlap = shared / (np.maximum(ends, gold_end) - np.minimum(starts, gold_start))
+        right = node == nodes
+        values[right] = RIGHT * np.where(overlap == 1, 1, OVERLAP_SHARE * overlap)[right]
+    for start, end, id in rejected:
+        same = True if id is None else nodes == batch.kb.node(id)
+        values[(starts == start) & (ends == end) & same] = WRONG
+    return values
+
+
+def _add_entities(batch: LinkingBatch, values: Floats) -> None:
+    """With no offsets, an entity's whole names are its links, and its other matches may be."""
+    space, candidates = batch.space, batch.space.candidates
+    listed = [
+        doc << 32 | node
+        for doc, labels in enumerate(batch.labels)
+        if labels.links is None or labels.partial
+        for entity in labels.entities or ()
+        for node in batch.kb.find(entity)
+    ]
+    if listed:
+        held = np.isin(candidates.docs[space.rows] << 32 | space.nodes, listed)
+        whole = sum(map(candidates.feature, ("name", "alias", "unqualified", "learned"))) > 0
+        enclosed = candidates.mention_features[
+            candidates.mentions, MENTION_FEATURES.index("enclosed")
+        ]
+        worth = RIGHT * (whole & (enclosed == 0))[space.rows]
+        values[held] = np.maximum(values, worth)[held]
