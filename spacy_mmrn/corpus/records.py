@@ -1,5 +1,6 @@
 """What every corpus format is read as."""
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -96,6 +97,11 @@ class Record:
     doc_bytes: bytes | None = None
     path: AnyPath = "<example>"
     line: int | None = None
+
+    def text_key(self, seed: int = 0) -> bytes:
+        """A seeded random rank, shared by texts that differ only in case or white space."""
+        text = " ".join(self.text.casefold().split())
+        return hashlib.blake2b(f"{seed} {text}".encode(), digest_size=8).digest()
 
     def error(self, message: str) -> InputError:
         return InputError(message, self.path, self.line)

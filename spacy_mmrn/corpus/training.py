@@ -1,6 +1,5 @@
 """The corpus reader of a training config: `spacy_mmrn.Corpus.v1`."""
 
-import hashlib
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -92,7 +91,7 @@ class _Corpora:
         held_out = set() if self.dev else self._held_out_keys(nlp)
         tally = Tally(Needs.of(nlp))
         for record in self._train_records():
-            if not held_out or self._key(record) not in held_out:
+            if not held_out or record.text_key(self.seed) not in held_out:
                 yield record, tally.make_example(nlp, record)
         tally.report(self._train_path, "training")
 
@@ -113,7 +112,7 @@ class _Corpora:
             records = read_corpus(self.dev)
         else:
             held_out = self._held_out_keys(nlp)
-            records = (record for record in self._train_records() if self._key(record) in held_out)
+            records = (r for r in self._train_records() if r.text_key(self.seed) in held_out)
         tally = Tally(Needs.of(nlp))
         examples = [tally.make_example(nlp, record) for record in records]
         tally.report(self.dev or self._train_path, "scoring")
@@ -123,7 +122,8 @@ class _Corpora:
         return self._cached(nlp, "held out", lambda: self._choose_held_out(Needs.of(nlp)))
 
     def _choose_held_out(self, needs: Needs) -> set[bytes]:
-        keys = {self._key(r) for r in self._train_records() if needs.met_by(r.supervision)}
+        scorable = (record for record in self._train_records() if needs.met_by(record.supervision))
+        keys = {record.text_key(self.seed) for record in scorable}
         if len(keys) < 2:
             raise InputError(
                 f"{len(keys)} different texts have {needs}. With no --paths.dev there must be "
@@ -132,8 +132,3 @@ class _Corpora:
             )
         count = min(math.ceil(self.held_out * len(keys)), len(keys) - 1, MAX_HELD_OUT)
         return set(heapq.nsmallest(count, keys))
-
-    def _key(self, record: Record) -> bytes:
-        """A seeded random rank, shared by texts that differ only in case or white space."""
-        text = "".join(record.text.casefold().split())
-        return hashlib.blake2b(f"{self.seed} {text}".encode(), digest_size=8).digest()

@@ -1,0 +1,73 @@
+"""`spacy mmrn check`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import spacy
+import typer
+from wasabi import table
+
+from ..errors import InputError, MmrnError
+from .common import Code, command, progress
+
+if TYPE_CHECKING:
+    from ..corpus.audit import Audit
+
+_BATCH_SIZE = 64
+
+
+@command("check")
+def check(
+    corpus: Annotated[Path, typer.Argument(help="A corpus, in any format")],
+    kb: Annotated[
+        Path | None, typer.Option("--kb", help="Check ids, names and answers against this KB")
+    ] = None,
+    dev: Annotated[
+        Path | None, typer.Option("--dev", help="List this dev set's texts that the corpus has too")
+    ] = None,
+    lang: Annotated[str, typer.Option("--lang", "-l", help="The tokenizer's language")] = "en",
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any problem")] = False,
+    code: Code = None,
+) -> None:
+    """List what in a corpus would be lost or can't be learned, before training on it."""
+    from ..corpus import read_corpus
+    from ..corpus.audit import Audit
+    from .check_kb import KbAudit
+
+    try:
+        nlp = spacy.blank(lang)
+    except ImportError as error:
+        raise MmrnError(f"--lang {lang}: {error}") from None
+    audit = Audit()
+    kb_audit = None if kb is None else KbAudit(nlp, kb, audit)
+    records = iter(progress(read_corpus(corpus), "Checking"))
+    while batch := [(record, audit.add(nlp, record)) for record in islice(records, _BATCH_SIZE)]:
+        if kb_audit:
+            kb_audit.add(batch)
+    if not audit.documents:
+        raise InputError("holds no documents", corpus)
+    for record in read_corpus(dev) if dev else ():
+        audit.check_overlap(record)
+    _print_audit(audit, kb_audit.ceilings() if kb_audit else [])
+    if strict and audit.problems:
+        raise typer.Exit(1)
+
+
+def _print_audit(audit: "Audit", ceilings: list[str]) -> None:
+    """The summary comes last, where a long list leaves it on the screen."""
+    for kind, problems in audit.problems.items():
+        print(f"{kind}:", *problems, sep="\n  ", end="\n\n")
+    print(
+        f"{audit.documents:,} documents ({audit.repeated:,} repeat a text), with {audit.words:,} "
+        f"tokens; the longest has {audit.longest:,}."
+    )
+    totals = {kind: len(problems) for kind, problems in audit.problems.items()}
+    for header, counts in (
+        (("field", "documents"), audit.fields.most_common()),
+        (("label", "spans"), audit.labels.most_common()),
+        (("problem", "times"), totals.items()),
+    ):
+        if rows := [(name, f"{count:,}") for name, count in counts]:
+            print(table(rows, header=header, divider=True, aligns=("l", "r"), max_col=60))
+    print(*ceilings, *([] if totals else ["No problems were found."]), sep="\n")

@@ -1,0 +1,126 @@
+"""What `spacy mmrn check` does with a knowledge base: unknown names, and search ceilings."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from rapidfuzz import fuzz, process
+from spacy.language import Language
+from spacy.training import Example
+
+from ..corpus import NIL, Record
+from ..corpus.audit import Audit
+from ..evaluation.verdicts import f_score
+from ..linker.candidates import CandidateFinder
+
+# Each search reads every name in the knowledge base.
+_NAMES_GIVEN_NEAR_MATCHES = 100
+_MATCHES_SHOWN = 3
+
+Cases = Sequence[tuple[Record, Example]]
+
+
+class KbAudit:
+    def __init__(self, nlp: Language, path: Path, audit: Audit) -> None:
+        owner: Any = nlp.add_pipe("mmrn_kb")
+        owner.load(path)
+        self.nlp, self.kb, self.audit = nlp, owner.kb, audit
+        self._links = self._links_found = 0
+        self._best_answers: list[float] = []
+        self._suggestions: dict[str, str] = {}
+
+    def add(self, cases: Cases) -> None:
+        for record, _ in cases:
+            self._check_names(record)
+        if linked := [case for case in cases if case[0].supervision.links]:
+            self._check_links(linked)
+        if answered := [case for case in cases if case[0].supervision.answers]:
+            self._check_answers(answered)
+
+    def ceilings(self) -> list[str]:
+        lines = []
+        if self._links:
+            recall = self._links_found / self._links
+            lines.append(
+                f"Candidate recall is {recall:.1%} of {self._links:,} links, so link F1 can reach "
+                f"{f_score(1, recall):.1%} before aliases are learned from training."
+            )
+        if self._best_answers:
+            lines.append(
+                f"The best queries found for {len(self._best_answers):,} questions have an average "
+                f"F1 of {fmean(self._best_answers):.1%}."
+            )
+        return lines
+
+    def _check_names(self, record: Record) -> None:
+        labels = record.supervision
+        for name in (*(labels.entities or ()), *(labels.answers or ())):
+            nodes = self.kb.find(name)
+            # A whole number may be a count, which no knowledge base holds.
+            if not nodes and not (name.isdecimal() and labels.answers == (name,)):
+                self._report("Unknown names", record, f"{name!r}{self._suggest(name)}")
+            elif len(nodes) > 1:
+                ids = ", ".join(self.kb.ids[node] for node in nodes[:_MATCHES_SHOWN])
+                self._report(
+                    "Ambiguous names", record, f"{name!r} fits {len(nodes)}, such as {ids}"
+                )
+
+    def _check_links(self, cases: Cases) -> None:
+        candidates = self._finder([example.predicted for _, example in cases])
+        columns = (candidates.starts.tolist(), candidates.ends.tolist(), candidates.nodes.tolist())
+        proposed = set(zip(*columns, strict=True))
+        for (record, example), first in zip(cases, candidates.bounds.tolist(), strict=False):
+            for link in record.supervision.links or ():
+                if link.kb_id in (None, NIL):
+                    continue
+                node, span = self.kb.node(link.kb_id), example.predicted.char_span(*link[:2])
+                self._links += 1
+                if node is None:
+                    self._report(
+                        "Unknown ids", record, f"{link.kb_id!r}{self._suggest(link.kb_id)}"
+                    )
+                elif span is not None and (first + span.start, first + span.end, node) in proposed:
+                    self._links_found += 1
+                elif span is not None:  # otherwise it is listed as off token boundaries
+                    self._report(
+                        "Links with no candidate", record, f"{span.text!r} to {link.kb_id}"
+                    )
+
+    def _check_answers(self, cases: Cases) -> None:
+        examples, bound = [example for _, example in cases], self._answerer.bound
+        links = bound.topics.find([example.predicted for example in examples]).links
+        for (record, _), lesson in zip(cases, bound.teacher.lessons(examples, links), strict=True):
+            if lesson.guide is not None:
+                self._best_answers.append(lesson.guide.best)
+                if not lesson.guide.best:
+                    self._report("Questions that no query answers", record, f"{record.text!r:.100}")
+
+    def _report(self, kind: str, record: Record, problem: str) -> None:
+        self.audit.report(kind, f"{record.place}: {problem}")
+
+    def _suggest(self, name: str) -> str:
+        if name not in self._suggestions and len(self._suggestions) < _NAMES_GIVEN_NEAR_MATCHES:
+            matches = process.extract(
+                name.casefold(),
+                self._names,
+                scorer=fuzz.ratio,
+                limit=_MATCHES_SHOWN,
+                score_cutoff=75,
+            )
+            near = ", ".join(f"{self.kb.names[n]!r} ({self.kb.ids[n]})" for _, _, n in matches)
+            self._suggestions[name] = near and f" is near {near}"
+        return self._suggestions.get(name, "")
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name.casefold() for name in self.kb.names]
+
+    @cached_property
+    def _finder(self) -> CandidateFinder:
+        return CandidateFinder(self.kb, values=False)
+
+    @cached_property
+    def _answerer(self) -> Any:
+        return self.nlp.add_pipe("mmrn_kbqa")
