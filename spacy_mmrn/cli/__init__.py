@@ -9,7 +9,7 @@ from types import TracebackType
 from spacy.cli import app
 
 from ..errors import MmrnError
-from . import config, evaluate, predict  # noqa: F401 (importing a command registers it)
+from . import ask, check, config, evaluate, kb, predict  # noqa: F401 (an import registers it)
 from .common import group, show_error
 
 app.add_typer(group)

@@ -1,0 +1,167 @@
+"""One batch's use of the scorer: a network call for each stage of the search, and one to rank."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Ints
+from ..kb.steps import Op
+from .choice import move_log_probabilities
+from .features import (
+    ARGUMENT_SYMBOL,
+    MASK,
+    MOVE_FEATURES,
+    RELATION_SYMBOL,
+    SORT,
+    STATE,
+    describe_moves,
+    describe_states,
+    make_readings,
+)
+from .model import QueryScorer, Thoughts
+from .questions import Questions
+from .records import Frontier
+
+
+class _Stage(NamedTuple):
+    """The states of one depth, and the moves open to them."""
+
+    thoughts: Thoughts
+    readings: np.ndarray
+    features: np.ndarray
+    # The maximum and the sum, along a state's path, of its moves' features; of the maximum, the
+    # last columns say how well each word is explained.
+    peaks: np.ndarray
+    sums: np.ndarray
+    origins: np.ndarray  # each state's first move
+    slots: np.ndarray
+    move_features: np.ndarray
+    totals: Tensor  # of each move, the log-probability of the path that ends in it
+
+
+class BatchScorer:
+    """Keeps every stage's tensors, so that a path found without regard to gradients has them."""
+
+    def __init__(
+        self, network: QueryScorer, questions: Questions, tokens: Tensor, link_scores: Tensor
+    ) -> None:
+        self.network, self.questions = network, questions
+        self.symbols = network.embed_symbols(questions.schema)
+        self.start_scores = torch.cat([link_scores, network.no_topic.expand(len(questions))]).cpu()
+        self.start_totals = self._normalise(self.start_scores)
+        features = np.column_stack([questions.is_value, self._mention_chances()])
+        self.tokens = network.embed_tokens(questions.vectors, tokens, network.tensor(features))
+        self.stages: list[_Stage] = []
+
+    def _normalise(self, scores: Tensor) -> Tensor:
+        """The log-probabilities of `Questions.first_moves`."""
+        owners = np.concatenate([self.questions.links.questions, np.arange(len(self.questions))])
+        peaks = np.full(len(self.questions), -np.inf, np.float32)
+        np.maximum.at(peaks, owners, scores.detach().numpy())
+        scores, groups = scores - torch.from_numpy(peaks[owners]), torch.from_numpy(owners)
+        return scores - torch.zeros(len(peaks)).index_add(0, groups, scores.exp()).log()[groups]
+
+    def _mention_chances(self) -> np.ndarray:
+        links, offsets = self.questions.links, self.questions.offsets
+        chances = np.exp(self.start_totals.detach().numpy()[: len(links.nodes)])
+        firsts, size = offsets[links.questions], offsets[-1] + 1
+        opened = np.bincount(firsts + links.starts, chances, size)
+        return (opened - np.bincount(firsts + links.ends, chances, size)).cumsum(dtype="f")[:-1]
+
+    def begin(self, frontier: Frontier, starts: Ints, moves: np.ndarray) -> np.ndarray:
+        """Score the moves of the states that `starts`, some of the first moves, have led to."""
+        self.stages = []
+        self.readings = make_readings(frontier.states, self.questions.offsets)
+        self.encoded = self.network.read(self.tokens, self.readings)
+        readings = frontier.states["reading"].astype(np.int64)
+        thoughts = self.network.first_thoughts(self.encoded, self.network.tensor(readings))
+        slots = np.zeros((len(starts), 5), np.int64)
+        slots[:, SORT] = 2 * frontier.states["op"]
+        sums = np.zeros((len(starts), MOVE_FEATURES), np.float32)
+        peaks = np.column_stack([sums, self.readings.tokens[readings] == MASK])
+        totals = self.start_totals[torch.from_numpy(starts)]
+        return self._score(frontier, moves, thoughts, slots, peaks, sums, starts, totals)
+
+    def extend(self, frontier: Frontier, made: Ints, moves: np.ndarray) -> np.ndarray:
+        """The same, for the states that `made`, some of the last stage's moves, have led to."""
+        last = self.stages[-1]
+        slots, features = last.slots[made], last.move_features[made]
+        parents = slots[:, STATE]
+        rows = self.network.tensor(parents.copy())
+        kept = (column.index_select(0, rows) for column in last.thoughts[:4])
+        thoughts = Thoughts(*kept, *last.thoughts[4:])
+        peaks = np.maximum(last.peaks[parents], features)
+        sums = last.sums[parents] + features[:, :MOVE_FEATURES]
+        totals = last.totals.index_select(0, torch.from_numpy(made))
+        origins = last.origins[parents]
+        return self._score(frontier, moves, thoughts, slots, peaks, sums, origins, totals)
+
+    def _score(
+        self,
+        frontier: Frontier,
+        moves: np.ndarray,
+        before: Thoughts,
+        arrivals: np.ndarray,
+        peaks: np.ndarray,
+        sums: np.ndarray,
+        origins: np.ndarray,
+        totals: Tensor,
+    ) -> np.ndarray:
+        questions, schema, tensor = self.questions, self.questions.schema, self.network.tensor
+        types, features = describe_states(
+            schema.graph, schema.menu, questions.clues.stems, frontier
+        )
+        readings = frontier.states["reading"].astype(np.int64)
+        symbols = np.concatenate([arrivals[:, RELATION_SYMBOL : ARGUMENT_SYMBOL + 1], types], 1)
+        thoughts, roles, weights = self.network.think(
+            self.encoded,
+            tensor(readings),
+            before,
+            tensor(arrivals[:, SORT].copy()),
+            self.symbols.index_select(0, tensor(symbols.ravel())).view(*symbols.shape, -1),
+            tensor(features),
+            tensor(peaks[:, MOVE_FEATURES:]),
+        )
+        slots, move_features = describe_moves(
+            schema.words, questions.similarities, self.readings, frontier.states, moves
+        )
+        scores = move_log_probabilities(roles, weights, self.symbols, slots, move_features)
+        totals = scores + totals.index_select(0, torch.from_numpy(slots[:, STATE].copy()))
+        self.stages.append(
+            _Stage(thoughts, readings, features, peaks, sums, origins, slots, move_features, totals)
+        )
+        return scores.detach().numpy()
+
+    def rank(self, states: Ints, moves: Ints, ops: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The scores of complete queries, and their steps' share of it.
+
+        `moves` are their last moves and `states` those moves', both counted over all stages.
+        """
+        tensor, stages = self.network.tensor, self.stages
+        rows = tensor(states)
+        columns = zip(*(stage.thoughts[3:] for stage in stages), strict=True)
+        chosen = [torch.cat(column).index_select(0, rows) for column in columns]
+        readings, features, peaks, sums, origins = (
+            np.concatenate(column)[states]
+            for column in zip(*(stage[1:6] for stage in stages), strict=True)
+        )
+        totals = torch.cat([stage.totals for stage in stages])[torch.from_numpy(moves)]
+        link_totals = self.start_totals.detach().numpy()[origins]
+        others = [
+            ops == Op.COUNT,
+            origins >= len(self.questions.links.nodes),
+            np.exp(link_totals),
+            link_totals / 5,
+            (totals.detach().numpy() - link_totals) / 5,
+        ]
+        features = np.column_stack([features, peaks[:, :MOVE_FEATURES], sums, *others])
+        verdicts = self.network.rank(
+            self.encoded,
+            tensor(readings),
+            Thoughts(*chosen, *chosen),
+            tensor(features),
+            tensor(peaks[:, MOVE_FEATURES:]),
+        )
+        return totals + verdicts.cpu(), totals
