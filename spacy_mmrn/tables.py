@@ -53,6 +53,9 @@ class Table:
             found = ", ".join(map(repr, self.columns))
             raise InputError(f"the header has no column {missing[0]!r}; it has {found}", self.path)
 
+    def with_only(self, name: str, cells: pa.Array) -> "Table":
+        return replace(self, columns={name: cells})
+
     def filter(self, keep: np.ndarray) -> "Table":
         if keep.all():
             return self

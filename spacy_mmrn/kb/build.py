@@ -4,30 +4,95 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import AnyPath
+from spacy.kb import InMemoryLookupKB
+
+from ..errors import InputError, MmrnError
+from ..files import AnyPath, format_suffix
 from ..tables import Table
 from .draft import Draft
 from .problems import Problems
+from .rdf import FORMATS
 from .sources import folder
+from .sources.endpoint import EndpointOptions, read_endpoint
+from .sources.graph import Graph, RdfOptions, read_rdf
+from .sources.lookup_kb import add_lookup_kb, find_lookup_kb, read_lookup_kb
+from .sources.sqlite import is_sqlite, read_sqlite
+from .sources.wide import TableOptions, WideTable, add_tables
 from .storage import FILE_NAME
 from .store import KnowledgeBase
 
 Row = Mapping[str, Any] | Sequence[Any]
+Source = AnyPath | KnowledgeBase | InMemoryLookupKB
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def load_kb(path: AnyPath) -> KnowledgeBase:
-    """Open a built knowledge base, or build one from a folder of tables."""
-    path = Path(path)
-    if (path / FILE_NAME).exists():
-        return KnowledgeBase.open(path)
-    files = [file for file in sorted(path.glob("*")) if folder.table_role(file)]
-    if not files:
-        raise InputError("this is neither a built knowledge base nor a folder of tables", path)
-    draft, problems = Draft(), Problems()
-    folder.add_files(draft, files, problems)
+    """Open a built knowledge base, or build one from files."""
+    return build_kb(Path(path))
+
+
+def build_kb(
+    *sources: Source,
+    tables: TableOptions = TableOptions(),  # noqa: B008 (frozen)
+    rdf: RdfOptions = RdfOptions(),  # noqa: B008
+    endpoint: EndpointOptions = EndpointOptions(),  # noqa: B008
+    skip_bad_rows: bool = False,
+) -> KnowledgeBase:
+    """Build from files, folders, endpoints' URLs and spaCy's KBs. One source may be a built KB."""
+    found = [part for source in sources for part in _resolve(source)]
+    built = [part for part in found if isinstance(part, KnowledgeBase)]
+    if len(built) > 1:
+        raise MmrnError("Only one source can be a built knowledge base; give the others as files.")
+    if built and len(found) == 1:
+        return built[0]
+    draft, problems = Draft(*built), Problems(skip_bad_rows)
+    graph, wide, standard = Graph(draft, rdf), [], []
+    for part in found:
+        if isinstance(part, InMemoryLookupKB):
+            add_lookup_kb(draft, part, problems)
+        elif isinstance(part, str):
+            graph.add_all(read_endpoint(part, endpoint, rdf))
+        elif isinstance(part, KnowledgeBase):
+            continue
+        elif format_suffix(part) in FORMATS:
+            graph.add_all(read_rdf(part, problems))
+        elif folder.table_role(part):
+            standard.append(part)
+        elif format_suffix(part) in TABLE_SUFFIXES:
+            wide.append(WideTable.read(part))
+        elif is_sqlite(part):
+            wide.extend(read_sqlite(part))
+        else:
+            raise InputError("this is not a table (.csv, .tsv, SQLite) or RDF (.nt, .ttl)", part)
+    graph.finish()
+    add_tables(draft, wide, tables, problems)
+    folder.add_files(draft, standard, problems)
     problems.settle()
+    if not len(draft.ids):
+        raise MmrnError("The sources hold no entities.")
     return draft.finish()
+
+
+def _resolve(source: Source) -> Sequence[Path | str | KnowledgeBase | InMemoryLookupKB]:
+    """Open what is a knowledge base already, and list a folder's files. A string stays a URL."""
+    if isinstance(source, KnowledgeBase | InMemoryLookupKB):
+        return [source]
+    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
+        return [source]
+    path = Path(source)
+    if not path.exists():
+        raise InputError("there is no such file or folder", path)
+    if not path.is_dir():
+        return [KnowledgeBase.open(path.parent) if path.name == FILE_NAME else path]
+    if built := [*path.glob(FILE_NAME), *path.glob(f"mmrn_kb/{FILE_NAME}")]:
+        return [KnowledgeBase.open(built[0].parent)]
+    if saved := find_lookup_kb(path):
+        return [read_lookup_kb(saved)]
+    files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
+    known = (file for file in files if format_suffix(file) in (*TABLE_SUFFIXES, *FORMATS))
+    if found := list(filter(folder.table_role, files)) or list(known):
+        return found
+    raise InputError("this is neither a built knowledge base nor a folder of tables", path)
 
 
 def from_rows(
@@ -42,9 +107,9 @@ def from_rows(
     With `base`, the result holds that knowledge base too; `base` itself doesn't change.
     """
     draft, problems = Draft(base), Problems()
-    listed = folder.add_entities(draft, _table("entities", entities), problems)
-    folder.add_triples(draft, _table("triples", triples), problems, listed=listed)
-    folder.add_aliases(draft, _table("aliases", aliases), problems, listed=listed)
+    folder.add_entities(draft, _table("entities", entities), problems)
+    folder.add_triples(draft, _table("triples", triples), problems)
+    folder.add_aliases(draft, _table("aliases", aliases), problems)
     problems.settle()
     return draft.finish()
 

@@ -58,6 +58,7 @@ class Draft:
         self.typings: list[tuple[np.ndarray, np.ndarray]] = [(none, none)]
         self.aliases = [(strings(), none, np.zeros(0, np.float32))]
         self.rdf: dict[str, str] | None = None  # set when ids are IRIs: the source's predicates
+        self.listed = False  # whether entities are listed; if not, a new id is its own name
         self._literals: dict[tuple[int, str], int] = {}
         self._values: list[float] = []
         self._terms: list[str] = []
@@ -83,6 +84,7 @@ class Draft:
         self.typings.append((np.repeat(np.arange(len(kb)), np.diff(kb.type_offsets)), kb.types))
         self.aliases.append((kb.aliases.array, kb.alias_nodes, kb.alias_counts))
         self.rdf = kb.meta["rdf"]
+        self.listed = not self.ids.equals(self.names)
 
     def add_nodes(
         self, ids: pa.Array, names: pa.Array, descriptions: pa.Array | None = None

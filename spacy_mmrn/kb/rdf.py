@@ -11,6 +11,7 @@ from .literals import Kind
 from .store import KnowledgeBase
 
 BASE = "urn:mmrn:"
+BLANK = "_:"
 XSD = "http://www.w3.org/2001/XMLSchema#"
 TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
@@ -42,22 +43,29 @@ def type_predicate(kb: KnowledgeBase) -> ox.NamedNode:
     return ox.NamedNode((kb.meta["rdf"] or {}).get("type", TYPE))
 
 
-def node_term(kb: KnowledgeBase, node: int) -> ox.NamedNode | ox.Literal:
-    text = kb.ids[node]
+def name_predicate(kb: KnowledgeBase) -> ox.NamedNode | None:
+    """What every entity has and no mediator has; None where the mediators are blank nodes."""
+    label = (kb.meta["rdf"] or {}).get("label", LABEL)
+    return ox.NamedNode(label) if label else None
+
+
+def _resource(kb: KnowledgeBase, node: int) -> ox.NamedNode | ox.BlankNode:
+    if kb.kinds[node] == Kind.MEDIATOR and name_predicate(kb) is None:
+        return ox.BlankNode(f"b{node}")
+    return _iri(kb, "entity", kb.ids[node])
+
+
+def node_term(kb: KnowledgeBase, node: int) -> ox.NamedNode | ox.BlankNode | ox.Literal:
     if node < kb.n_entities:
-        return _iri(kb, "entity", text)
+        return _resource(kb, node)
+    text = kb.ids[node]
+    # As an RDF source wrote it: the text, ^^, and then a datatype or @ and a language.
     if written := kb.literal_terms[node - kb.n_entities]:
         text, _, suffix = written.rpartition("^^")
         if suffix.startswith("@"):
             return ox.Literal(text, language=suffix[1:])
         return ox.Literal(text, datatype=ox.NamedNode(suffix))
     return literal_term(Kind(kb.kinds[node]), text)
-
-
-def write_term(literal: ox.Literal) -> str:
-    """How `literal_terms` keeps a literal as its source wrote it."""
-    suffix = f"@{literal.language}" if literal.language else literal.datatype.value
-    return f"{literal.value}^^{suffix}"
 
 
 def literal_term(kind: Kind, text: str) -> ox.Literal:
@@ -75,12 +83,12 @@ def literal_term(kind: Kind, text: str) -> ox.Literal:
 
 def triples(kb: KnowledgeBase) -> Iterator[ox.Triple]:
     label, comment, alt_label = map(ox.NamedNode, (LABEL, COMMENT, ALT_LABEL))
-    is_a = type_predicate(kb)
+    is_a, named = type_predicate(kb), name_predicate(kb) or label
     relations = [relation_term(kb, relation) for relation in range(len(kb.relation_ids))]
     types = [type_term(kb, type) for type in range(len(kb.type_ids))]
     for node in range(kb.n_entities):
-        subject = _iri(kb, "entity", kb.ids[node])
-        for predicate, text in ((label, kb.names[node]), (comment, kb.descriptions[node])):
+        subject = _resource(kb, node)
+        for predicate, text in ((named, kb.names[node]), (comment, kb.descriptions[node])):
             if text:
                 yield ox.Triple(subject, predicate, ox.Literal(text))
         for type in kb.types_of(node).tolist():
@@ -92,7 +100,7 @@ def triples(kb: KnowledgeBase) -> Iterator[ox.Triple]:
             if edge % 2 == 0:
                 yield ox.Triple(subject, relations[edge // 2], node_term(kb, target))
     for alias, node in zip(kb.aliases, kb.alias_nodes.tolist(), strict=True):
-        yield ox.Triple(_iri(kb, "entity", kb.ids[node]), alt_label, ox.Literal(alias))
+        yield ox.Triple(_resource(kb, node), alt_label, ox.Literal(alias))
     for terms, ids, names in (
         (relations, kb.relation_ids, kb.relation_names),
         (types, kb.type_ids, kb.type_names),

@@ -36,33 +36,41 @@ def table_role(path: Path) -> str | None:
 
 
 def add_files(draft: Draft, paths: list[Path], problems: Problems) -> None:
-    listed = False
-    for role, columns in COLUMNS.items():
+    for role, add in zip(COLUMNS, (add_entities, add_triples, add_aliases), strict=True):
         files = [path for path in paths if table_role(path) == role]
         if len(files) > len({path.parent for path in files}):
             names = " and ".join(path.name for path in files)
             raise InputError(f"both {names} could be the {role} table; keep one", files[0].parent)
         for path in files:
-            if role == "entities":
-                listed |= add_entities(draft, read_table(path, columns), problems)
-            else:
-                add = add_triples if role == "triples" else add_aliases
-                add(draft, read_table(path, columns), problems, listed=listed)
+            add(draft, read_table(path, COLUMNS[role]), problems)
 
 
-def add_entities(draft: Draft, table: Table, problems: Problems) -> bool:
-    """Add the rows, and say if there are any. A row for an id that the draft has updates it."""
-    table.require("id")
-    table = _distinct(_complete(table, ("id",), problems), problems)
-    ids, descriptions = table.column("id"), table.column("description")
+def put_nodes(
+    draft: Draft,
+    ids: pa.Array,
+    names: pa.Array,
+    descriptions: pa.Array,
+    guessed: np.ndarray | bool = False,
+) -> np.ndarray:
+    """Each id's node. One that the draft has takes the new texts, unless blank or `guessed`."""
     nodes = positions(ids, draft.ids)
     new = nodes < 0
     nodes[new] = len(draft.ids) + np.arange(new.sum())
     if not new.all():
-        draft.names = _overwrite(draft.names, nodes[~new], table.column("name").filter(~new))
+        updated = ~new & np.logical_not(guessed)
+        draft.names = _overwrite(draft.names, nodes[updated], names.filter(updated))
         draft.descriptions = _overwrite(draft.descriptions, nodes[~new], descriptions.filter(~new))
-    names = table.columns.get("name", ids)
     draft.add_nodes(ids.filter(new), names.filter(new), descriptions.filter(new))
+    return nodes
+
+
+def add_entities(draft: Draft, table: Table, problems: Problems) -> None:
+    table.require("id")
+    table = _distinct(_complete(table, ("id",), problems), problems)
+    ids = table.column("id")
+    names = table.columns.get("name", ids)
+    nodes = put_nodes(draft, ids, names, table.column("description"), "name" not in table.columns)
+    draft.listed |= len(table) > 0
     lists = pc.split_pattern(table.column("types"), "|")
     types = pc.utf8_trim_whitespace(lists.flatten())
     owners, given = nodes[lists.value_parent_indices().to_numpy()], filled(types)
@@ -70,7 +78,6 @@ def add_entities(draft: Draft, table: Table, problems: Problems) -> bool:
     for column in table.columns:
         if column not in COLUMNS["entities"]:
             add_values(draft, nodes, table, column)
-    return len(table) > 0
 
 
 def add_values(
@@ -79,7 +86,7 @@ def add_values(
     """Make a column a relation from each row's node to a literal."""
     given = filled(table.columns[column])
     if given.any():
-        cells = Table({column: table.columns[column]}, table.path, table.lines, table.separator)
+        cells = table.with_only(column, table.columns[column])
         objects = number_literals(draft, cells.filter(given), column, declared)
         relations = np.repeat(draft.relations.number(strings([column])), len(objects))
         draft.triples.append((nodes[given], relations, objects))
@@ -120,12 +127,11 @@ def first_rows(table: Table, ids: pa.Array, problems: Problems) -> np.ndarray:
     return ~repeated
 
 
-def add_aliases(draft: Draft, table: Table, problems: Problems, *, listed: bool) -> None:
-    """With `listed`, the draft has every entity already; otherwise a new id is its own name."""
+def add_aliases(draft: Draft, table: Table, problems: Problems) -> None:
     table.require("alias", "id")
     table = _complete(table, ("alias", "id"), problems)
     ids, written = table.column("id"), table.column("count")
-    if not listed:
+    if not draft.listed:
         _add_named(draft, ids)
     nodes = positions(ids, draft.ids)
     problems.reject(table, nodes < 0, lambda row: f"{ids[row].as_py()!r} is not an entity's id")
@@ -146,12 +152,11 @@ def _add_named(draft: Draft, ids: pa.Array) -> None:
     draft.add_nodes(new, new)
 
 
-def add_triples(draft: Draft, table: Table, problems: Problems, *, listed: bool) -> None:
-    """With `listed`, the draft has every entity already; otherwise a new id is its own name."""
+def add_triples(draft: Draft, table: Table, problems: Problems) -> None:
     table.require("subject", "relation", "object")
     table = _complete(table, ("subject", "relation", "object"), problems)
     subject_ids, object_ids = table.column("subject"), table.column("object")
-    if not listed:
+    if not draft.listed:
         _add_named(draft, subject_ids)
     subjects = positions(subject_ids, draft.ids)
     if (subjects < 0).any():
@@ -160,9 +165,9 @@ def add_triples(draft: Draft, table: Table, problems: Problems, *, listed: bool)
     objects = positions(object_ids, draft.ids)
     relations = draft.relations.number(table.column("relation"))
     kinds = _declared_kinds(table, problems)
-    _infer_kinds(table, kinds, relations, objects >= 0, listed, problems)
+    _infer_kinds(table, kinds, relations, objects >= 0, draft.listed, problems)
     linked = kinds == Kind.ENTITY
-    if not listed:
+    if not draft.listed:
         _add_named(draft, object_ids.filter(linked))
         objects = positions(object_ids, draft.ids)
     dangling = (subjects < 0) | (linked & (objects < 0))
