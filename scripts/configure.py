@@ -13,7 +13,7 @@ from .common import Suite, Task, run, split_path
 PAPER_VECTORS = "en_core_web_lg"
 
 # The starter's corpora are small and regular, so a short run learns them.
-STARTER_STEPS = {Task.NER: 300, Task.LINKER: 200, Task.KBQA: 400}
+STARTER_STEPS = {Task.NER: 300, Task.LINKER: 120, Task.KBQA: 240}
 
 
 def main(suite: Suite, task: Task, vectors: str = "auto") -> None:

@@ -1,6 +1,7 @@
 """What the commands share: the group, options, progress bars and error handling."""
 
 import functools
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> None:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")  # a name the locale can't spell
             with exit_on_mistake():
                 import_code(kwargs.get("code"))
                 function(*args, **kwargs)
@@ -56,7 +59,9 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 def exit_on_mistake() -> Iterator[None]:
     try:
         yield
-    except MmrnError as error:
+    except BrokenPipeError:
+        raise  # typer ends quietly, as a command should before `| head`
+    except (MmrnError, OSError) as error:
         show_error(error)
         sys.exit(1)
 

@@ -31,7 +31,7 @@ def load_pipeline(
     try:
         with show_validation_error(hint_fill=False):
             nlp = spacy.load(model, config=dict(overrides or {}))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise MmrnError(f"The pipeline {model} can't be loaded: {error}") from None
     if kb is not None:
         owners = pipes_with(nlp, "kb", "load")

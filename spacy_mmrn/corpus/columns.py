@@ -13,6 +13,7 @@ DOCUMENT_MARKER = re.compile(r"(?:^|\s)-DOCSTART-(?:\s|$)", re.IGNORECASE)
 
 _SAMPLE_LINES = 5000
 _SAMPLE_LINE_LENGTH = 10_000
+_LONE_DOCUMENT = 50  # the most sentences that a file with one marker is taken to mean as one text
 _CHUNK_TYPES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _CHUNK_TYPES |= {"NC", "VC", "PC"}  # the German files of CoNLL-2003
 
@@ -25,6 +26,8 @@ class Layout:
     width: int
     token: int
     tag: int
+    # Some tools head a whole corpus with one -DOCSTART-, which then delimits nothing.
+    marker_is_heading: bool
 
 
 def split_cells(line: str, tabs: bool) -> list[str]:
@@ -37,10 +40,10 @@ def split_cells(line: str, tabs: bool) -> list[str]:
 
 def find_layout(path: AnyPath) -> Layout | None:
     """Judge by the first lines of the file. `None` means that they hold no column of tags."""
+    sample = [line[:_SAMPLE_LINE_LENGTH] for _, line in islice(read_lines(path), _SAMPLE_LINES)]
+    markers = sum(DOCUMENT_MARKER.search(line) is not None for line in sample)
     lines = [
-        line[:_SAMPLE_LINE_LENGTH]
-        for _, line in islice(read_lines(path), _SAMPLE_LINES)
-        if not line.startswith("# ") and not DOCUMENT_MARKER.search(line)
+        line for line in sample if not line.startswith("# ") and not DOCUMENT_MARKER.search(line)
     ]
     filled = [line for line in map(str.strip, lines) if line]
     if not filled:
@@ -64,7 +67,7 @@ def find_layout(path: AnyPath) -> Layout | None:
     others = others or [column for column in range(width) if column != tag]
     tagged_sentences = [[row for row in rows if TAG.fullmatch(row[tag])] for rows in sentences]
     token = next((c for c in others if not _is_index(c, tagged_sentences)), others[-1])
-    return Layout(tabs, width, token, tag)
+    return Layout(tabs, width, token, tag, markers == 1 and len(sentences) > _LONE_DOCUMENT)
 
 
 def _most(conditions: Iterable[object]) -> bool:

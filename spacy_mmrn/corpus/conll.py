@@ -54,13 +54,14 @@ class _Document:
 
 def read_conll(path: AnyPath, layout: Layout) -> Iterator[Record]:
     """Yield a record for each -DOCSTART- document; before any marker, for each sentence."""
-    document, marked, started = _Document(), False, False
+    document, started = _Document(), False
+    markers = -1 if layout.marker_is_heading else 0
     for number, line in read_lines(path):
         is_marker = DOCUMENT_MARKER.search(line) is not None
         if is_marker or not line.strip():
-            marked = marked or is_marker
+            markers += is_marker
             document.in_sentence = False
-            if document.words and (is_marker or not marked):
+            if document.words and (is_marker or markers <= 0):
                 yield document.to_record(path)
                 document = _Document()
             continue

@@ -40,6 +40,8 @@ def assess(
         for record in progress(records, "Reading", len(records))
     ]
     tally.warn("scoring")
+    for example in examples[:1]:
+        nlp(example.predicted.copy())  # loads compiled code, which is no part of the speed
     start = time.perf_counter()
     docs = list(progress(nlp.pipe(e.predicted for e in examples), "Predicting", len(examples)))
     speed = sum(map(len, docs)) / (time.perf_counter() - start)

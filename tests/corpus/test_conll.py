@@ -54,6 +54,12 @@ def test_markers_gather_sentences_into_documents(read, nlp, marker):
     assert not example.predicted.has_annotation("ENT_IOB")
 
 
+def test_one_marker_above_a_whole_corpus_is_only_a_heading(read):
+    export = "-DOCSTART- -X- O\n" + (sentence("{word} -X- _ {tag}") + "\n") * 60
+    assert [record.words for record in read(export, "a.conll")] == [WORDS] * 60
+    assert len(read(export * 2, "a.conll")) == 2
+
+
 def test_only_the_separator_splits_a_token(read):
     assert read("New York\tB-LOC\nis\tO\n", "a.tsv")[0].words == ["New York", "is"]
     assert read("10\xa0000 O\nfeet O\n", "a.txt")[0].words == ["10\xa0000", "feet"]
