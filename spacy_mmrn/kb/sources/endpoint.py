@@ -26,9 +26,8 @@ MAX_WAIT = 60.0
 NODES_PER_QUERY = 200
 # Such a label is numbered afresh in each reply, so it can't join one page to another.
 _PASSING_LABEL = re.compile(rf"{BLANK}[a-zA-Z]*[0-9]{{1,8}}")
-_ROW_KEY = "MD5(CONCAT({}))".format(
-    ', " ", '.join(f'COALESCE(STR({term}), "")' for term in ("?s", "?p", "?o", "LANG(?o)"))
-)
+# COALESCE would be shorter, but Virtuoso 7.2 then filters the wrong rows.
+_ROW_KEY = 'MD5(CONCAT(IF(isBlank(?s), "", STR(?s)), STR(?p), IF(isBlank(?o), "", STR(?o))))'
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,7 @@ class Endpoint:
             raise _BadReply(
                 f"the connection failed or was cut off ({type(error).__name__})"
             ) from None
-        digest = reply.headers.get("WWW-Authenticate", "").lower().startswith("digest")
-        if reply.status_code == 401 and digest and isinstance(self.session.auth, HTTPBasicAuth):
+        if reply.status_code == 401 and isinstance(self.session.auth, HTTPBasicAuth):
             self.session.auth = HTTPDigestAuth(os.environ[USER], os.environ.get(PASSWORD, ""))
             return self._ask(query)
         self._check(reply, body)
