@@ -30,7 +30,7 @@ def check(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any problem")] = False,
     code: Code = None,
 ) -> None:
-    """List what in a corpus would be lost or can't be learned, before training on it."""
+    """List what training on a corpus would lose or couldn't learn."""
     from ..corpus import read_corpus
     from ..corpus.audit import Audit
     from .check_kb import KbAudit

@@ -28,7 +28,7 @@ def evaluate(
     gpu_id: GpuId = -1,
     code: Code = None,
 ) -> None:
-    """Score a pipeline on a corpus, end to end: it is given no gold mentions or topics.
+    """Score a pipeline end to end, and report its errors.
 
     Further options override the pipeline's config: --components.mmrn_ner.beam_width 5
     """

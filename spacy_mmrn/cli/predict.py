@@ -28,7 +28,7 @@ def predict(
     gpu_id: GpuId = -1,
     code: Code = None,
 ) -> None:
-    """Annotate documents with any spaCy pipeline, and write them as a corpus, in order.
+    """Annotate a corpus or a text file with any spaCy pipeline.
 
     Further options override the pipeline's config: --components.mmrn_ner.threshold 0.9
     """

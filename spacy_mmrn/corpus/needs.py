@@ -1,7 +1,7 @@
 """Whether a corpus holds the labels that a pipeline is trained and scored on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from spacy.language import Language
 from spacy.training import Example
@@ -9,54 +9,45 @@ from spacy.training import Example
 from ..errors import InputError
 from ..files import AnyPath, warn_once
 from .examples import LostSpan, make_example
-from .records import NIL, Record, Supervision
+from .records import Record, Supervision
+
+Purpose = Literal["training", "scoring"]
 
 _LOST_SPANS_SHOWN = 10
 
-
-@dataclass(frozen=True)
-class _Kind:
-    description: str
-    is_known: Callable[[Supervision], bool]
-    has_positive: Callable[[Supervision], bool]
-
-
-# By the prefix of a score's name: ents_f, links_f, answers_f.
-_KINDS = {
-    "ents": _Kind('"spans"', lambda labels: labels.spans is not None, lambda s: bool(s.spans)),
-    "links": _Kind(
-        '"spans" with a "kb_id"',
-        lambda labels: labels.links is not None,
-        lambda labels: any(span.kb_id != NIL for span in labels.links or ()),
-    ),
-    "answers": _Kind(
-        '"answers"', lambda labels: labels.answers is not None, lambda labels: bool(labels.answers)
-    ),
+# By the prefix of a score's name: the attributes of `Supervision` that serve each purpose.
+_USED: dict[str, dict[Purpose, tuple[str, ...]]] = {
+    "ents": {"training": ("spans",), "scoring": ("spans",)},
+    "links": {"training": ("links", "entities"), "scoring": ("links",)},
+    "answers": {"training": ("answers", "graph"), "scoring": ("answers",)},
 }
 
 
 @dataclass(frozen=True)
 class Needs:
-    """The kinds of label behind a pipeline's weighted scores. With none, any line will do."""
+    """The labels of which a document needs one. Where there are none, any document will do."""
 
-    kinds: tuple[_Kind, ...]
+    purpose: Purpose
+    names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, nlp: Language) -> "Needs":
+    def of(cls, nlp: Language, purpose: Purpose) -> "Needs":
+        """Judge by the scores that have a weight in the pipeline's config."""
         weights = nlp.config["training"]["score_weights"]
         prefixes = sorted({name.partition("_")[0] for name, weight in weights.items() if weight})
-        if not set(prefixes) <= set(_KINDS):
-            return cls(())  # another component's score, whose labels are not ours to judge
-        return cls(tuple(_KINDS[prefix] for prefix in prefixes))
+        if not set(prefixes) <= set(_USED):
+            return cls(purpose)  # another component's score, whose labels are not ours to judge
+        return cls(purpose, tuple(name for key in prefixes for name in _USED[key][purpose]))
 
     def met_by(self, labels: Supervision) -> bool:
-        return not self.kinds or any(kind.is_known(labels) for kind in self.kinds)
+        return not self.names or any(getattr(labels, name) is not None for name in self.names)
 
     def has_positive(self, labels: Supervision) -> bool:
-        return not self.kinds or any(kind.has_positive(labels) for kind in self.kinds)
+        return not self.names or any(getattr(labels, name) for name in self.names)
 
     def __str__(self) -> str:
-        return " or ".join(kind.description for kind in self.kinds) or "labels"
+        fields = ('"spans" with a "kb_id"' if n == "links" else f'"{n}"' for n in self.names)
+        return " or ".join(fields) or "a text"
 
 
 @dataclass
@@ -84,14 +75,15 @@ class Tally:
         if len(self.first_lost) < _LOST_SPANS_SHOWN:
             self.first_lost.append(span)
 
-    def report(self, path: AnyPath, purpose: str) -> None:
-        """Raise if nothing was of use for this purpose; otherwise warn of what was not."""
+    def report(self, path: AnyPath) -> None:
+        """Raise if nothing was of use; otherwise warn of what was not."""
         if not self.positives:
-            message = f"none of the {self.documents:,} documents for {purpose} has {self.needs}"
-            raise InputError(message, path)
-        self.warn(purpose)
+            documents = f"{self.documents:,} documents for {self.needs.purpose}"
+            raise InputError(f"none of the {documents} has {self.needs}", path)
+        self.warn()
 
-    def warn(self, purpose: str) -> None:
+    def warn(self) -> None:
+        purpose = self.needs.purpose
         if self.unlabelled:
             warn_once(
                 f"{self.unlabelled:,} of the {self.documents:,} documents for {purpose} have no "

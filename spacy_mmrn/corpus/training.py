@@ -89,11 +89,11 @@ class _Corpora:
 
     def _read_train(self, nlp: Language) -> Iterator[tuple[Record, Example]]:
         held_out = set() if self.dev else self._held_out_keys(nlp)
-        tally = Tally(Needs.of(nlp))
+        tally = Tally(Needs.of(nlp, "training"))
         for record in self._train_records():
             if not held_out or record.text_key(self.seed) not in held_out:
                 yield record, tally.make_example(nlp, record)
-        tally.report(self._train_path, "training")
+        tally.report(self._train_path)
 
     def _list_train(self, nlp: Language) -> list[Example]:
         examples, words = [], 0
@@ -113,21 +113,24 @@ class _Corpora:
         else:
             held_out = self._held_out_keys(nlp)
             records = (r for r in self._train_records() if r.text_key(self.seed) in held_out)
-        tally = Tally(Needs.of(nlp))
+        tally = Tally(Needs.of(nlp, "scoring"))
         examples = [tally.make_example(nlp, record) for record in records]
-        tally.report(self.dev or self._train_path, "scoring")
+        tally.report(self.dev or self._train_path)
         return examples
 
     def _held_out_keys(self, nlp: Language) -> set[bytes]:
-        return self._cached(nlp, "held out", lambda: self._choose_held_out(Needs.of(nlp)))
+        return self._cached(nlp, "held out", lambda: self._choose_held_out(nlp))
 
-    def _choose_held_out(self, needs: Needs) -> set[bytes]:
+    def _choose_held_out(self, nlp: Language) -> set[bytes]:
+        needs = Needs.of(nlp, "scoring")
         scorable = (record for record in self._train_records() if needs.met_by(record.supervision))
         keys = {record.text_key(self.seed) for record in scorable}
-        if len(keys) < 2:
+        if not keys:
+            raise InputError(f"no document has {needs}, to hold out for scoring", self._train_path)
+        if len(keys) == 1:
             raise InputError(
-                f"{len(keys)} different texts have {needs}. With no --paths.dev there must be "
-                "two: one to train on, and one to hold out.",
+                f"only one text has {needs}. With no --paths.dev there must be two: one to train "
+                "on, and one to hold out.",
                 self._train_path,
             )
         count = min(math.ceil(self.held_out * len(keys)), len(keys) - 1, MAX_HELD_OUT)

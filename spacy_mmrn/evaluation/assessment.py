@@ -34,12 +34,12 @@ def assess(
     nlp: Language, records: Sequence[Record], progress: Progress = lambda items, *_: items
 ) -> Assessment:
     """Score any pipeline. Scores for which the corpus has no labels are left out."""
-    tally = Tally(Needs(()))
+    tally = Tally(Needs("scoring"))
     examples = [
         tally.make_example(nlp, with_answer_sets(record))
         for record in progress(records, "Reading", len(records))
     ]
-    tally.warn("scoring")
+    tally.warn()
     for example in examples[:1]:
         nlp(example.predicted.copy())  # loads compiled code, which is no part of the speed
     start = time.perf_counter()

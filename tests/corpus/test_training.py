@@ -42,6 +42,16 @@ def test_only_lines_that_can_be_scored_are_held_out(save, caplog):
     assert '50 of the 51 documents for training have no "spans"' in caplog.text
 
 
+def test_cheap_labels_train_a_linker_but_cant_score_it(save, caplog):
+    nlp = spacy.blank("en", config={"training": {"score_weights": {"links_f": 1.0}}})
+    tagged = save([{"text": f"Ada {n}", "entities": ["Q7"]} for n in range(3)])
+    linked = save([{"text": "Ada", "spans": [{"start": 0, "end": 3, "kb_id": "Q7"}]}], "dev.jsonl")
+    assert len(list(create_corpus(tagged, linked)["train"](nlp))) == 3
+    assert not caplog.messages
+    with pytest.raises(InputError, match='no document has "spans" with a "kb_id"'):
+        create_corpus(tagged)["train"](nlp)
+
+
 def test_examples_are_made_once_unless_the_file_changes(save):
     nlp, train, dev = pipeline(), save(LINES), save(LINES[:3], "dev.jsonl")
     first, second = (next(create_corpus(train, dev)["dev"](nlp)) for _ in range(2))
