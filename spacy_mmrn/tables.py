@@ -21,6 +21,8 @@ HEAD_LENGTH = 1 << 17  # the separator and the header are looked for in this muc
 BLOCK_BYTES = 1 << 24  # also the longest row
 STRING = pa.large_string()
 
+Ragged = list[tuple[int, list[str]]]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -57,8 +59,9 @@ class Table:
         return replace(self, columns={name: cells})
 
     def filter(self, keep: np.ndarray) -> "Table":
-        if keep.all():
-            return self
+        if keep[: (size := int(keep.sum()))].all():  # only the end goes, so nothing is copied
+            columns = {name: cells[:size] for name, cells in self.columns.items()}
+            return replace(self, columns=columns, lines=self.lines[:size])
         columns = {name: cells.filter(pa.array(keep)) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[keep])
 
@@ -88,24 +91,22 @@ def read_table(path: Path | str, expected: Collection[str] = (), *, trim: bool =
     match in any case. With `trim`, cells lose their surrounding spaces.
     """
     path = Path(path)
-    with open_text(path, newline="") as stream:
-        head = stream.read(HEAD_LENGTH)
-        data = bytearray(head.encode())
-        while text := stream.read(BLOCK_BYTES):
-            data += text.encode()
-    if "\0" in head:
-        raise InputError("holds a zero byte, so it is not a text file", path)
-    if not head.strip():
-        return Table.from_columns({}, path)
-    data += b"\n\n"  # an empty last row: Arrow needs one row, and an open quote swallows it
     try:
-        layout = _find_layout(head, expected, path)
-        cells, lines = _read_cells(data, layout, path)
+        with open_text(path, newline="") as stream:
+            head = stream.read(HEAD_LENGTH)
+            if "\0" in head:
+                raise InputError("holds a zero byte, so it is not a text file", path)
+            if not head.strip():
+                return Table.from_columns({}, path)
+            layout = _find_layout(head, expected, path)
+            cells, ragged = _parse(head, stream, layout)
     except (pa.ArrowInvalid, csv.Error) as error:
         raise InputError(f"this can't be read as a table: {str(error)[:200]}", path) from None
-    del data
-    if trim:
-        cells = [pc.utf8_trim_whitespace(column) for column in cells]
+    for at in range(len(cells)):  # one at a time, which halves the peak of memory
+        cells[at] = _insert_cells(cells[at].combine_chunks(), at, ragged)
+    lines = _number_lines(cells, ragged, layout, path)
+    for at in range(len(cells) if trim else 0):
+        cells[at] = pc.utf8_trim_whitespace(cells[at])
     table = Table(_name_columns(cells, layout, expected, path), path, lines, layout.separator)
     used = np.zeros(len(table), dtype=bool)
     for column in table.columns.values():
@@ -165,7 +166,12 @@ def _find_layout(head: str, expected: Collection[str], path: Path) -> _Layout:
     return max(options, key=lambda option: option[0])[1]
 
 
-def _read_cells(data: bytearray, layout: _Layout, path: Path) -> tuple[list[pa.Array], np.ndarray]:
+def _parse(head: str, rest: io.TextIOBase, layout: _Layout) -> tuple[list[Any], Ragged]:
+    """The columns, and the rows whose width differs from the header's, with their positions."""
+    data = bytearray(head.encode())
+    while text := rest.read(BLOCK_BYTES):
+        data += text.encode()
+    data += b"\n\n"  # an empty last row: Arrow needs one row, and an open quote swallows it
     ragged: list[tuple[int, str]] = []
 
     def set_aside(row: Any) -> str:
@@ -190,37 +196,31 @@ def _read_cells(data: bytearray, layout: _Layout, path: Path) -> tuple[list[pa.A
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
     )
-    cells = [column.combine_chunks() for column in table.columns]
-    rows = [(position, layout.split(text)) for position, text in ragged]
-    cells = _insert_rows(cells, rows)
+    return table.columns, [(position, layout.split(text)) for position, text in ragged]
+
+
+def _number_lines(cells: list[pa.Array], ragged: Ragged, layout: _Layout, path: Path) -> np.ndarray:
     lines = np.arange(len(cells[0])) + layout.header_line + 1
     if layout.quoted:
         breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in cells)
         lines += np.cumsum(breaks) - breaks
         if any(column[-1].as_py().endswith("\n\n") for column in cells):
             raise InputError("a quote opens here and never closes", path, int(lines[-1]))
-    for position, row in rows:
-        if any(map(str.strip, row[len(names) :])):
-            message = f"the row has {len(row)} cells, but the header has {len(names)}"
+    for position, row in ragged:
+        if any(map(str.strip, row[len(cells) :])):
+            message = f"the row has {len(row)} cells, but the header has {len(cells)}"
             raise InputError(message, path, int(lines[position]))
-    return cells, lines
+    return lines
 
 
-def _insert_rows(cells: list[pa.Array], rows: list[tuple[int, list[str]]]) -> list[pa.Array]:
-    """Put back the rows whose width differs from the header's; short ones end in blanks."""
-    if not rows:
-        return cells
-    positions = np.array([position for position, _ in rows])
-    size = len(cells[0])
-    order = np.insert(
-        np.arange(size), positions - np.arange(len(rows)), size + np.arange(len(rows))
-    )
-    return [
-        pa.concat_arrays(
-            [column, pa.array([row[at] if at < len(row) else "" for _, row in rows], STRING)]
-        ).take(order)
-        for at, column in enumerate(cells)
-    ]
+def _insert_cells(column: pa.Array, at: int, ragged: Ragged) -> pa.Array:
+    """Put back a column's part of the ragged rows. Short ones end in blanks."""
+    if not ragged:
+        return column
+    size, added = len(column), np.arange(len(ragged))
+    order = np.insert(np.arange(size), [position for position, _ in ragged] - added, size + added)
+    cells = pa.array([row[at] if at < len(row) else "" for _, row in ragged], STRING)
+    return pa.concat_arrays([column, cells]).take(order)
 
 
 def _name_columns(

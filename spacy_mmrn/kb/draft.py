@@ -103,6 +103,7 @@ class Draft:
         return ~number
 
     def finish(self) -> KnowledgeBase:
+        pa.default_memory_pool().release_unused()  # of the tables that were read
         size = len(self.ids) + len(self._literals)
         if max(size, 2 * sum(len(part[0]) for part in self.triples)) > MAX_SIZE:
             raise MmrnError("a knowledge base holds at most 2 billion nodes and 1 billion triples")

@@ -39,7 +39,7 @@ class Lookup(NamedTuple):
             return arrays[PREFIX + name].to_numpy()
 
         fields = zip(NameIndex._fields, INDEX_DTYPES, strict=True)
-        names = NameIndex(*(get(name).view(dtype) for name, dtype in fields))  # type: ignore[call-overload]
+        names = NameIndex(*(get(name).view(dtype) for name, dtype in fields))
         return cls._make([*map(get, cls._fields[:-1]), names])
 
     def with_id(self, text: str) -> list[int]:

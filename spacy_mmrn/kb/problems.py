@@ -14,7 +14,7 @@ logger = logging.getLogger("spacy")
 
 
 class Problems:
-    """Collects bad rows, which stop a build unless `skip` is set, and logs harmless ones."""
+    """Collects bad rows, which stop a build unless `skip` is set."""
 
     def __init__(self, skip: bool = False) -> None:
         self.skip = skip
@@ -26,16 +26,18 @@ class Problems:
     def add(self, error: MmrnError) -> None:
         self._reports.append(str(error))
 
-    def warn(self, table: Table, odd: np.ndarray, describe: Callable[[int], str]) -> None:
-        if odd.any():
-            logger.warning("\n".join(_report(table, odd, describe)))
-
     def settle(self) -> None:
         reports, self._reports = "\n".join(self._reports), []
         if reports and not self.skip:
             raise MmrnError(f"{reports}\nFix these rows, or leave them out with --skip-bad-rows.")
         if reports:
             logger.warning("These rows were left out:\n%s", reports)
+
+
+def warn(table: Table, odd: np.ndarray, describe: Callable[[int], str]) -> None:
+    """Report rows that do no harm."""
+    if odd.any():
+        logger.warning("\n".join(_report(table, odd, describe)))
 
 
 def _report(table: Table, marked: np.ndarray, describe: Callable[[int], str]) -> list[str]:

@@ -17,10 +17,9 @@ def describe(kb: KnowledgeBase) -> str:
     ]
     sizes = np.diff(kb.member_offsets)
     types = [
-        (kb.type_ids[type], f"{sizes[type]:,}", _show(kb, kb.members[kb.member_offsets[type]]))
-        for type in _largest(sizes)
+        (kb.type_ids[type], f"{sizes[type]:,}", *_example(kb, type)) for type in _largest(sizes)
     ]
-    parts += _section(types, ("type", "entities", "example"), len(sizes))
+    parts += _section(types, ("type", "entities", "example id", "its name"), len(sizes))
     sizes, relations = kb.relation_kinds.sum(axis=1), []
     for relation in _largest(sizes):
         edge = np.argmax(kb.relations == 2 * relation)
@@ -34,6 +33,11 @@ def describe(kb: KnowledgeBase) -> str:
 
 def _largest(sizes: np.ndarray) -> list[int]:
     return [row for row in np.argsort(-sizes, kind="stable")[:SHOWN].tolist() if sizes[row]]
+
+
+def _example(kb: KnowledgeBase, type: int) -> tuple[str, str]:
+    node = kb.members[kb.member_offsets[type]]
+    return kb.ids[node], _show(kb, node) if kb.names[node] else "(a mediator)"
 
 
 def _show(kb: KnowledgeBase, node: int | np.integer) -> str:

@@ -7,43 +7,33 @@ from typing import Any
 
 import numpy as np
 import torch
-from spacy.attrs import ENT_IOB
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Model
 from torch import Tensor
 
-from .. import extension
 from ..arrays import Bools, Floats
-from ..corpus import NIL, UNLABELLED, supervision
+from ..corpus import NIL
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
 from ..evaluation.verdicts import judge_links
 from ..kb.component import KnowledgeBaseFinder
-from ..learning import LatticeProblem
 from ..pipe import RewardPipe, batches
+from .annotations import Presets, annotate
 from .candidates import CandidateFinder, Candidates, common_attributes
-from .decisions import PRIOR_CALIBRATION, Decider, Decision, Prediction, Presets
-from .gold import Marked, on_tokens
+from .decisions import PRIOR_CALIBRATION, Decider, Decision, Prediction
 from .matching import Generator
 from .memory import Memory, count_usage, list_aliases
 from .model import LinkNetwork
-from .rewards import LinkingBatch
-from .scorer import X
+from .problem import LinkingProblem, ProblemMaker
 from .space import LinkSpace
 from .training import TrainingCandidates
 
-IOB_BEGIN = 3
+SMALL_CORPUS = 3000  # links
+
 logger = logging.getLogger("spacy")
-
-
-@dataclass(frozen=True)
-class LinkingProblem(LatticeProblem):
-    """`others` train the first pass, and the choice for mentions that are given."""
-
-    others: Sequence[LatticeProblem] = ()
 
 
 class EntityLinker(RewardPipe):
@@ -65,12 +55,8 @@ class EntityLinker(RewardPipe):
         **settings: Any,
     ) -> None:
         super().__init__(vocab, model, name, **settings)
-        self.find_kb, self.generator, self.detect, self.degrees = (
-            find_kb,
-            generator,
-            detect,
-            degrees,
-        )
+        self.find_kb, self.generator = find_kb, generator
+        self.detect, self.degrees = detect, degrees
         self.recall_bias, self.threshold = float(recall_bias), float(threshold)
         self.k_best = int(k_best)
         if self.k_best < 1:
@@ -109,8 +95,11 @@ class EntityLinker(RewardPipe):
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
         super().initialize(get_examples, nlp=nlp)
+        if (meaning := self.shim.averaged.meaning) is not None:
+            meaning.remember(self.vocab)
         self.cfg["attributes"] = common_attributes(self.find_kb())
         aliases = list_aliases(get_examples())
+        self.cfg["links"] = sum(count for *_, count in aliases)
         memory = Memory(aliases, self._add_unlisted({id for _, id, _, _ in aliases}))
         usage, folds = count_usage(get_examples(), self._make_finder(memory))
         self.model.attrs["memory"] = replace(memory, usage=usage, usage_folds=folds).to_dict()
@@ -127,7 +116,7 @@ class EntityLinker(RewardPipe):
                 )
             logger.warning(
                 f"[{self.name}] {len(unlisted):,} of the {len(linked):,} ids in the training data, "
-                f"such as {examples}, are not in the knowledge base. The pipeline's copy gains them."
+                f"such as {examples}, are not in the knowledge base. The pipeline's copy gets them."
             )
             self.find_kb.pipe.add(entities=[(id, id) for id in unlisted])
         return unlisted
@@ -135,50 +124,38 @@ class EntityLinker(RewardPipe):
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
         return {"vector_width": vector_width(self.vocab)}
 
+    def update(
+        self, examples: Iterable[Example], *, drop: float = 0.0, **options: Any
+    ) -> dict[str, float]:
+        """`drop` is the rate for a small corpus. A larger one needs less."""
+        links = max(self.cfg.get("links", 0), SMALL_CORPUS)
+        return super().update(examples, drop=drop * (SMALL_CORPUS / links) ** 0.25, **options)
+
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: LinkNetwork
     ) -> LinkingProblem:
-        docs, labels = [example.predicted for example in examples], list(map(supervision, examples))
-        source, rng = self._candidates(), self.make_rng()
-        finder, candidates = source.finder, source(docs, rng)
-        scored = network(tokens, candidates, finder.entities(self.vocab), finder.facts)
-
-        def problems(space: LinkSpace, *passes: Tensor) -> list[LatticeProblem]:
-            reward = self.reward_function(LinkingBatch(examples, labels, finder.kb, space, rng))
-            return [
-                LatticeProblem(
-                    space.lattice(scores.numpy(force=True)),
-                    *(space.scores_by_action(scores), None, reward, rng, self.beam_width),
-                )
-                for scores in passes
-            ]
-
-        final, first = problems(LinkSpace.free(candidates), scored.final, scored.first)
-        marked = [
-            on_tokens(doc, label.links or ()) for doc, label in zip(docs, labels, strict=True)
-        ]
-        space = LinkSpace.around(candidates, *_given(docs, marked))
-        others = [first, *problems(space, network.score_links(scored, space))]
-        return LinkingProblem(**vars(final), others=others)
+        settings = (self.reward_function, self.make_rng(), self.beam_width)
+        return ProblemMaker(network, self._candidates(), *settings)(examples, tokens)
 
     def loss(self, problem: LinkingProblem) -> Tensor:
         objective = super().loss
-        return objective(problem) + X("LO", 0.5) * sum(map(objective, problem.others))
+        return sum(
+            (weight * objective(other) for weight, other in problem.others), objective(problem)
+        )
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: LinkNetwork
     ) -> list[Prediction]:
-        presets = Presets.of(docs, list(map(_marked, docs)), self._detects())
-        return self._decide(docs, tokens, network, presets)
+        return self._decide(docs, tokens, network, Presets.on(docs, self._detects()))
 
     def _decide(
         self, docs: Sequence[Doc], tokens: Tensor, network: LinkNetwork, presets: Presets
     ) -> list[Prediction]:
         finder = self.finder()
-        if not len(tokens):
+        if not len(tokens) or not (len(presets.mentions) or presets.open_tokens.any()):
             return [Prediction([], []) for _ in docs]
         candidates = finder(docs)
-        scored = network(tokens, candidates, finder.entities(self.vocab), finder.facts)
+        scored = network(docs, tokens, candidates, finder)
         if presets.open_tokens.all():
             space = LinkSpace.free(candidates)
         else:
@@ -193,8 +170,7 @@ class EntityLinker(RewardPipe):
         finder = self.finder()
         candidates = finder(docs)
         with torch.inference_mode():
-            entities = finder.entities(self.vocab)
-            scored = self.shim.averaged(self.encode(docs), candidates, entities, finder.facts)
+            scored = self.shim.averaged(docs, self.encode(docs), candidates, finder)
         return candidates, scored.final.numpy(force=True)
 
     def _detects(self) -> bool:
@@ -211,40 +187,18 @@ class EntityLinker(RewardPipe):
         return True
 
     def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[Prediction]) -> None:
-        for doc, (decisions, analyses) in zip(docs, predictions, strict=True):
-            preset = {entity.start: entity for entity in doc.ents} if _has_entities(doc) else {}
-            spans = []
-            for start, end, id, given, confidence, _, candidates in decisions:
-                if confidence < self.threshold and id != NIL:
-                    id, confidence = NIL, round(1 - confidence, 6)
-                span = _link(doc, Marked(start, end, id), preset)
-                record = {"confidence": confidence, "candidates": candidates}
-                extension.store(doc, extension.MENTION, record, span.start_char, span.end_char)
-                if given or id != NIL:
-                    spans.append(span)
-            unknown = not doc.has_annotation(ENT_IOB, require_complete=True)
-            doc.set_ents(spans, default="outside" if unknown and not preset else "unmodified")
-            if analyses:
-                readings = [
-                    (
-                        score,
-                        list((preset | {m.start: _link(doc, m, preset) for m in links}).values()),
-                    )
-                    for score, links in analyses
-                ]
-                extension.store_analyses(doc, readings)
+        for doc, prediction in zip(docs, predictions, strict=True):
+            annotate(doc, prediction, self.threshold)
 
     def judge(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         docs = [example.predicted.copy() for example in examples]
         judged = []
-        for doc, example, (decisions, _) in zip(docs, examples, self.predict(docs), strict=True):
-            by_start = {decision.start: decision for decision in decisions}
-            doc.set_ents([_link(doc, Marked(*decision[:3]), {}) for decision in decisions])
+        for doc, example, prediction in zip(docs, examples, self.predict(docs), strict=True):
+            annotate(doc, prediction, threshold=0.0)
+            made = {decision.start: decision.evidence for decision in prediction.decisions}
             if verdicts := judge_links(Example(doc, example.reference)):
                 for spans, right in ((verdicts.right, True), (verdicts.wrong, False)):
-                    judged += [
-                        (by_start[s.start].evidence, right) for s in spans if s.start in by_start
-                    ]
+                    judged += [(made[span.start], right) for span in spans if span.start in made]
         detects = self._detects()
         for gold, decision in self._on_gold_mentions(examples):
             if detects or decision.id == NIL:
@@ -256,17 +210,14 @@ class EntityLinker(RewardPipe):
         """Each marked mention's id, and what the linker decides when given its span."""
         pairs: list[tuple[str | None, Decision]] = []
         for batch in batches(examples, len(examples)):
-            docs = [example.predicted for example in batch]
-            marked = [on_tokens(eg.predicted, supervision(eg).links or ()) for eg in batch]
+            docs, (ids, presets) = [example.predicted for example in batch], Presets.gold(batch)
             with torch.inference_mode():
-                tokens = self.encode(docs)
-                predictions = self._decide(docs, tokens, self.shim.averaged, _given(docs, marked))
-            for spans, (decisions, _) in zip(marked, predictions, strict=True):
-                pairs.extend(zip((span.kb_id for span in spans), decisions, strict=True))
+                predictions = self._decide(docs, self.encode(docs), self.shim.averaged, presets)
+            pairs += zip(ids, (d for decisions, _ in predictions for d in decisions), strict=True)
         return pairs
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Adds, over the gold links, how often the first candidate is right and how often any is."""
+        """Adds how often a gold link's first candidate is right, and how often any is."""
         examples = list(examples)
         ranks = [
             [id == gold for id, _, _ in decision.candidates]
@@ -288,28 +239,3 @@ class _Source:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Source, ()
-
-
-def _given(docs: Sequence[Doc], marked: Sequence[Sequence[Marked]]) -> Presets:
-    unlinked = [[span._replace(kb_id=None) for span in spans] for spans in marked]
-    return Presets.of(docs, unlinked, detect=False)
-
-
-def _has_entities(doc: Doc) -> bool:
-    return bool((doc.to_array(ENT_IOB) == IOB_BEGIN).any())
-
-
-def _marked(doc: Doc) -> list[Marked]:
-    """The entities on a Doc. One that is linked, or a blocked token, stays as it is."""
-    begins = np.flatnonzero(doc.to_array(ENT_IOB) == IOB_BEGIN).tolist()
-    if not begins:
-        return []
-    blocked = [Marked(i, i + 1, NIL) for i in begins if not doc[i].ent_type]
-    return [Marked(ent.start, ent.end, ent.kb_id_ or None) for ent in doc.ents] + blocked
-
-
-def _link(doc: Doc, marked: Marked, preset: dict[int, Span]) -> Span:
-    start, end, id = marked
-    if start in preset:
-        return Span(doc, start, end, preset[start].label, kb_id=id or "", span_id=preset[start].id)
-    return Span(doc, start, end, UNLABELLED, kb_id=id or "")

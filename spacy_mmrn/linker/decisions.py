@@ -1,13 +1,11 @@
 """From a searched space to each document's mentions, with their ranked candidates."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from spacy.tokens import Doc
 
-from ..arrays import Bools, Floats, Ints, offsets_of, ranges, top_per_group
+from ..arrays import Floats, Ints, ranges, top_per_group
 from ..corpus import NIL
 from ..kb.store import KnowledgeBase
 from ..learning import Calibrator, search_lattice
@@ -34,25 +32,6 @@ class Decision(NamedTuple):
 class Prediction(NamedTuple):
     decisions: list[Decision]
     analyses: list[tuple[float, list[Marked]]]  # the k best with their scores, if k > 1
-
-
-class Presets(NamedTuple):
-    """The mentions to be linked (start, end), and the tokens where others may be found."""
-
-    mentions: Ints
-    open_tokens: Bools
-
-    @classmethod
-    def of(cls, docs: Sequence[Doc], marked: Sequence[Sequence[Marked]], detect: bool) -> "Presets":
-        """A marked span with an id is settled: it is neither linked nor open."""
-        bounds = offsets_of([len(doc) for doc in docs]).tolist()
-        open_tokens, mentions = np.full(bounds[-1], detect), []
-        for first, spans in zip(bounds, marked, strict=False):
-            for start, end, id in spans:
-                open_tokens[first + start : first + end] = False
-                if id is None:
-                    mentions.append((first + start, first + end))
-        return cls(np.array(mentions, np.int64).reshape(-1, 2), open_tokens)
 
 
 class Decider(NamedTuple):

@@ -1,18 +1,17 @@
-"""What an entity is embedded from: the names of its types and relations, and its own words.
+"""What an entity is embedded from: the names of its types and relations.
 
 Nothing here is numbered by the knowledge base, so a trained scorer reads any other.
 """
 
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from spacy.vocab import Vocab
 from torch import Tensor
 
-from ..arrays import Ints, offsets_of, ranges
+from ..arrays import Ints, offsets_of
 from ..encoders.vectors import look_up_vectors, vector_width
 from ..jit import kernel
 from ..kb.draft import strings
@@ -21,21 +20,10 @@ from ..kb.names import split_words
 from ..kb.store import KnowledgeBase
 from ..kb.strings import fold
 from .features import next_edge
+from .tensors import Bags
 
 MAX_TYPES, MAX_RELATIONS, MAX_WORDS = 32, 24, 24
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-
-
-class Bags(NamedTuple):
-    """Rows of unequal length: bag i is `items[offsets[i]:offsets[i + 1]]`."""
-
-    items: Ints
-    offsets: Ints
-
-    def take(self, rows: Ints, limit: int = MAX_WORDS) -> "Bags":
-        starts = self.offsets[rows]
-        lengths = np.minimum(self.offsets[rows + 1] - starts, limit)
-        return Bags(self.items[ranges(starts, lengths)].astype(np.int64), offsets_of(lengths))
 
 
 class Entities:
@@ -74,9 +62,9 @@ class Entities:
             return torch.zeros(len(names), vector_width(self.vocab))
         words, rows = np.unique([word for name in names for word in name], return_inverse=True)
         vectors = look_up_vectors(self.vocab, words.tolist()).cpu()
-        starts = torch.as_tensor(offsets_of(list(map(len, names)))[:-1])
-        means = torch.nn.functional.embedding_bag(torch.as_tensor(rows), vectors, starts)
-        return torch.nn.functional.normalize(means)
+        return torch.nn.functional.normalize(
+            Bags(rows, offsets_of(list(map(len, names)))).pool(vectors)
+        )
 
     def types(self, nodes: Ints) -> Bags:
         return Bags(self.kb.types, self.kb.type_offsets).take(nodes, MAX_TYPES)
@@ -85,9 +73,6 @@ class Entities:
         limit = MAX_RELATIONS * self.with_relations
         relations, offsets = _distinct_relations(self.kb.offsets, self.kb.relations, nodes, limit)
         return Bags(relations + len(self.kb.type_names), offsets)
-
-    def words(self, nodes: Ints) -> Bags:
-        return Bags(self.kb.lookup.profile, self.kb.lookup.profile_offsets).take(nodes)
 
 
 @kernel

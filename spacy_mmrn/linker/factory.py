@@ -18,9 +18,9 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
             "@architectures": "spacy_mmrn.LinkScorer.v1",
             "tok2vec": {
                 "@architectures": "spacy_mmrn.WordEncoder.v1",
-                "width": 64,
-                "hidden_width": 48,
-                "memory_width": 16,
+                "width": 96,
+                "hidden_width": 64,
+                "memory_width": 32,
                 "letter_filters": 32,
                 "lexicon_rows": 8000,
             },

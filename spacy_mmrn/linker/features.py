@@ -8,7 +8,7 @@ from ..arrays import Ints
 from ..jit import kernel
 from ..kb.hashing import HALF
 from ..kb.names import find_key
-from .matching import INDIRECT, WAYS, WHOLE
+from .proposals import INDIRECT, WAYS, WHOLE
 from .usage import WRITTEN, find_usage
 from .words import hash_span
 

@@ -1,6 +1,6 @@
 """The candidate generator: every stretch of text that could be a name, and whose name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,33 +10,26 @@ from ..arrays import Ints
 from ..errors import MmrnError
 from ..jit import kernel
 from ..kb.hashing import BASE, HALF, ZERO, hash_bytes, join
-from ..kb.names import Match, NameIndex, find_key
+from ..kb.names import NameIndex, find_key
 from ..kb.store import KnowledgeBase
+from .proposals import (
+    EARLIER,
+    EMBEDDED,
+    EXACT,
+    LATER,
+    LEARNED,
+    MISSPELT,
+    PROPOSAL,
+    SAME_WORDS,
+    Mention,
+    add_parts,
+    add_whole,
+    drop_fragments,
+)
+from .scanning import scan
 from .usage import WRITTEN, Recollection, find_usage
 from .words import Words, hash_span
 
-# The ways in which an entity can be proposed, each a bit of `ways`. The first are `Match`'s.
-WAYS = (
-    *("name", "alias", "unqualified", "acronym", "start", "end", "inside"),
-    *("learned", "misspelt", "embedded", "earlier", "later", "exact", "same_words"),
-)
-LEARNED, MISSPELT, EMBEDDED, EARLIER, LATER, EXACT, SAME_WORDS = (1 << bit for bit in range(7, 14))
-WHOLE = 1 << Match.NAME | 1 << Match.ALIAS | 1 << Match.UNQUALIFIED | LEARNED
-INDIRECT = MISSPELT | EMBEDDED | EARLIER | LATER
-
-PROPOSAL = np.dtype(
-    [
-        ("start", "i4"),  # tokens, counted through the batch
-        ("end", "i4"),
-        ("node", "i4"),
-        ("ways", "i4"),
-        ("count", "f4"),  # of this alias in the knowledge base
-        ("learned", "f4"),  # and in training
-        ("coverage", "f4"),  # the share of the name that the mention gives
-    ]
-)
-MAX_TOKENS = 24
-MAX_VARIANTS = 16
 ROOM_FOR_A_MENTION = 64  # beyond the limits set, for learned, misspelt and borrowed candidates
 # A phrase that training held this often, but never as a mention, gets fewer candidates.
 IDLE_FOR_PARTS, IDLE = 2, 8
@@ -52,20 +45,6 @@ class Sources(NamedTuple):
 
 # Returns PROPOSAL rows in order of (start, end), with a node at most once for a span.
 Generator = Callable[[Words, Sources], np.ndarray]
-
-
-def propose(
-    words: Words, kb: KnowledgeBase, rows: Iterable[tuple[int, int, int, str]]
-) -> np.ndarray:
-    """For a generator of your own: proposals from (document, start token, end token, id)."""
-    found = set()
-    for doc, start, end, id in rows:
-        node = kb.node(id)
-        if node is None or not 0 <= start < end <= len(words.docs[doc]):
-            raise MmrnError(f"The candidate {id!r} at {start}:{end} has no such entity or tokens.")
-        first = words.bounds[doc]
-        found.add((first + start, first + end, node, 1 << Match.ALIAS | SAME_WORDS, 0, 0, 1))
-    return np.array(sorted(found), PROPOSAL)
 
 
 class Limits(NamedTuple):
@@ -95,7 +74,7 @@ class NameMatcher:
             out = np.empty(room, PROPOSAL)
             count = _match(words.tokens, words.bounds, words.folded, *arguments, out)
             if count >= 0:
-                return out[:count]
+                return drop_fragments(out[:count])
             room *= 2
 
 
@@ -112,8 +91,7 @@ def _match(
     out: np.ndarray,
 ) -> int:
     """Fill `out` and return how many rows it has, or -1 if it is too small."""
-    variants = np.empty((2, MAX_VARIANTS), np.uint64)
-    spans = _scan(tokens, bounds, names, learned, limits, variants)
+    spans = scan(tokens, bounds, names, learned, limits.misspelt > 0)
     longer = {ZERO: 0}  # for a word or acronym, the span of a longer mention that holds it
     count = row = 0
     for doc in range(len(bounds) - 1):
@@ -143,94 +121,12 @@ def _match(
     return count
 
 
-class Mention(NamedTuple):
-    start: int
-    end: int
-    first: int  # its first row of the output
-    spelling: np.uint64
-    words: int
-
-
 @kernel
 def _count_words(tokens: np.ndarray, start: int, end: int) -> int:
     count = 0
     for at in range(start, end):
         count += tokens[at].words
     return count
-
-
-@kernel
-def _scan(
-    tokens: np.ndarray,
-    bounds: Ints,
-    names: NameIndex,
-    learned: NameIndex,
-    limits: Limits,
-    variants: np.ndarray,
-) -> np.ndarray:
-    """Rows of (start, end, key among the names, key among the learned, two misspelt keys).
-
-    Every word gets a row. A span grows for as long as it, or a respelling, may begin a name.
-    """
-    spans = np.empty((4 * len(tokens) + MAX_TOKENS, 6), np.int64)
-    count = 0
-    for doc in range(len(bounds) - 1):
-        for start in range(bounds[doc], bounds[doc + 1]):
-            if count + MAX_TOKENS > len(spans):
-                spans = np.concatenate((spans, spans))
-            key, misses, gap, live = ZERO, 0, 0, 0
-            found = known = -1
-            for at in range(start, min(start + MAX_TOKENS, bounds[doc + 1])):
-                token = tokens[at]
-                gap = 0 if token.words else gap + 1
-                if token.line_break or gap > 2 - (key == ZERO):
-                    break
-                spans[count, 4] = spans[count, 5] = -1
-                if token.words:
-                    if limits.misspelt and tokens[start].words:
-                        fresh = key == ZERO or misses == 0
-                        live = _respell(variants, live, key, fresh, token, names, spans[count])
-                    alone = key == ZERO
-                    key = join(key, token.key, token.shift)
-                    found = find_key(names.keys, names.key_directory, key)
-                    known = find_key(learned.keys, learned.key_directory, key)
-                    misses = 0 if alone or max(found, known) >= 0 else misses + 1
-                spans[count, 0], spans[count, 1] = start, at + 1
-                spans[count, 2], spans[count, 3] = found, known
-                count += max(found, known, spans[count, 4]) >= 0 or (at == start and gap == 0)
-                if misses > 1 and not live:
-                    break
-    return spans[:count]
-
-
-@kernel
-def _respell(
-    variants: np.ndarray,
-    live: int,
-    key: np.uint64,
-    fresh: bool,
-    token: Any,
-    names: NameIndex,
-    span: np.ndarray,
-) -> int:
-    """Extend the live respellings by a token, and if `fresh` the exact key by its corrections."""
-    count = kept = 0
-    for variant in range(live):
-        variants[1, count] = join(variants[0, variant], token.key, token.shift)
-        count += 1
-    for word in token.corrections:
-        if fresh and word >= 0 and count < MAX_VARIANTS:
-            variants[1, count] = join(key, names.words[word].hash, names.words[word].shift)
-            count += 1
-    for value in variants[1, :count]:
-        found = find_key(names.keys, names.key_directory, value)
-        if found >= 0 or key == ZERO:
-            variants[0, kept] = value
-            kept += 1
-        if found >= 0 and (names.keys[found].whole or (key == ZERO and not token.names)):
-            slot = 4 if span[4] < 0 else 5
-            span[slot] = found if span[slot] < 0 else span[slot]
-    return kept
 
 
 @kernel
@@ -251,92 +147,21 @@ def _direct(
     # Punctuation joins a mention only as the name has it, and "a part" is not "apart".
     needs = EXACT if not (first.words and last.words) else SAME_WORDS if loose else 0
     limit = 1 if idle >= IDLE else limits.whole
-    count = _add_whole(out, count, mention, learned, span[3], limit, LEARNED, needs)
-    count = _add_whole(out, count, mention, names, span[2], limit, 0, needs)
+    count = add_whole(out, count, mention, learned, span[3], limit, LEARNED, needs)
+    count = add_whole(out, count, mention, names, span[2], limit, 0, needs)
     if needs == EXACT or idle >= IDLE_FOR_PARTS:
         return count
     single, matched = mention.end == mention.start + 1, count > mention.first
     if not loose:
         acronym = single and (first.upper or first.words > 1 or not (cased or first.names > 50))
-        count = _add_parts(out, count, mention, names, span[2], limits.partial, 0, acronym)
+        count = add_parts(out, count, mention, names, span[2], limits.partial, 0, acronym)
     if not (single and matched) and not (loose and mention.words < 3):
         for found in span[4:]:
-            count = _add_whole(out, count, mention, names, found, limits.misspelt, MISSPELT, 0)
+            count = add_whole(out, count, mention, names, found, limits.misspelt, MISSPELT, 0)
             if single and not first.names:
-                count = _add_parts(
+                count = add_parts(
                     out, count, mention, names, found, limits.misspelt, MISSPELT, False
                 )
-    return count
-
-
-@kernel
-def _add_whole(
-    out: np.ndarray,
-    count: int,
-    mention: Mention,
-    index: NameIndex,
-    found: int,
-    limit: int,
-    way: int,
-    needs: int,
-) -> int:
-    """Add a key's first `limit` entities, and a few more whose name is written just so."""
-    if found < 0:
-        return count
-    start, full = index.keys[found].start, count + limit
-    for posting in index.postings[start : start + min(index.keys[found].whole, 8 * limit)]:
-        ways = way if way & (LEARNED | INDIRECT) else 1 << posting.match
-        ways |= EXACT * (posting.spelling == mention.spelling)
-        ways |= SAME_WORDS * (posting.words == mention.words)
-        if ways & needs != needs and not ways & EXACT:
-            continue
-        spare = 2 if ways & EXACT and ways & 1 << Match.NAME.value else 0
-        row = _find_row(out, count, mention, posting.node)
-        if row < full + spare:
-            count = max(count, row + 1)
-            out[row].ways |= ways
-            out[row].coverage = max(out[row].coverage, min(mention.words / posting.words, 1))
-            if way == LEARNED:
-                out[row].learned += posting.count
-            elif not way & (EARLIER | LATER):
-                out[row].count += posting.count
-    return count
-
-
-@kernel
-def _add_parts(
-    out: np.ndarray,
-    count: int,
-    mention: Mention,
-    index: NameIndex,
-    found: int,
-    limit: int,
-    way: int,
-    acronym: bool,
-) -> int:
-    if found < 0:
-        return count
-    full = count + limit
-    start = index.keys[found].start + index.keys[found].whole
-    for posting in index.postings[start : index.keys[found + 1].start]:
-        if acronym or posting.match != Match.ACRONYM.value:
-            row = _find_row(out, count, mention, posting.node)
-            if row < full:
-                count = max(count, row + 1)
-                out[row].ways |= way | 1 << posting.match
-                out[row].coverage = max(out[row].coverage, min(mention.words / posting.words, 1))
-    return count
-
-
-@kernel
-def _find_row(out: np.ndarray, count: int, mention: Mention, node: int) -> int:
-    """The mention's row for a node. If it has none, a blank one is made ready at `count`."""
-    for row in range(mention.first, count):
-        if out[row].node == node:
-            return row
-    blank = out[count]
-    blank.start, blank.end, blank.node = mention.start, mention.end, node
-    blank.ways = blank.count = blank.learned = blank.coverage = 0
     return count
 
 
@@ -377,8 +202,8 @@ def _borrow(
     if span[0] <= mention.start < span[1]:
         return count
     way = EARLIER if span[0] < mention.start else LATER
-    count = _add_whole(out, count, mention, learned, span[3], 3, way, 0)
-    return _add_whole(out, count, mention, names, span[2], 3, way, 0)
+    count = add_whole(out, count, mention, learned, span[3], 3, way, 0)
+    return add_whole(out, count, mention, names, span[2], 3, way, 0)
 
 
 @kernel
@@ -400,7 +225,7 @@ def _embedded(
             before = count
             for index in (learned, names):
                 found = find_key(index.keys, index.key_directory, key)
-                count = _add_whole(out, count, mention, index, found, 2, EMBEDDED, 0)
+                count = add_whole(out, count, mention, index, found, 2, EMBEDDED, 0)
             for row in range(before, count):
                 out[row].coverage = size / length
             if count > before:

@@ -12,11 +12,10 @@ from ..kb.store import KnowledgeBase
 from ..learning import Reward, rewards
 from .features import MENTION_FEATURES
 from .gold import on_tokens
-from .scorer import X
 from .space import LinkSpace
 
-# F1 is best when a link is made at a chance of about half of it, so a miss costs more than an error.
-RIGHT, WRONG = X("LR", 1.0), -X("LW_", 0.55)
+# F1 peaks when links are made down to a chance of about F1 / 2, so a miss costs more than an error.
+RIGHT, WRONG = 1.0, -0.5
 OVERLAP_SHARE = 0.6  # under 1, so that the parts of a mention never earn what it does
 # Of the unmarked tokens of a partial example, this share is taken as unlinked at each update.
 ASSUMED_UNLINKED = 0.15

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,15 +33,15 @@ class LinkSpace:
 
     @classmethod
     def around(cls, candidates: Candidates, mentions: Ints, open_tokens: Bools) -> "LinkSpace":
-        """Each of `mentions` (start, end) takes a candidate from within it.
+        """Each of `mentions` (start, end) takes a candidate that overlaps it.
 
         Other candidates stay only if all their tokens are open.
         """
         closed = np.concatenate([[0], np.cumsum(~open_tokens)])
         starts, ends = candidates.starts, candidates.ends
         padded = np.concatenate([[[0, 0]], mentions])
-        holders = padded[np.searchsorted(mentions[:, 0], starts, "right")]
-        given = ends <= holders[:, 1]
+        holders = padded[np.searchsorted(mentions[:, 0], ends)]
+        given = starts < holders[:, 1]
         rows = np.flatnonzero(given | (closed[starts] == closed[ends]))
         spans = np.where(given, holders.T, [starts, ends])[:, rows]
         return cls(candidates, rows, spans[0], spans[1], given[rows])
@@ -50,13 +51,14 @@ class LinkSpace:
         return self.candidates.nodes[self.rows]
 
     @property
-    def coverage(self) -> Floats:
-        """The share of each link's tokens that its candidate matched."""
-        matched = self.candidates.ends[self.rows] - self.candidates.starts[self.rows]
-        return (matched / (self.ends - self.starts)).astype(np.float32)
+    def misfit(self) -> Floats:
+        """(links, 2): the share of a link that its name leaves out, and of the name outside it."""
+        starts, ends = self.candidates.starts[self.rows], self.candidates.ends[self.rows]
+        shared = np.minimum(ends, self.ends) - np.maximum(starts, self.starts)
+        return 1 - shared[:, None] / np.stack([self.ends - self.starts, ends - starts], axis=1)
 
     def take(self, links: Ints) -> "LinkSpace":
-        columns = (self.rows, self.starts, self.ends, self.given)
+        columns: Any = (self.rows, self.starts, self.ends, self.given)
         return LinkSpace(self.candidates, *(column[links] for column in columns))
 
     @cached_property

@@ -8,11 +8,10 @@ from spacy.tokens import Doc
 
 from .candidates import CandidateFinder, Candidates
 from .memory import NO_ENTITY, Memory, fold_of
-from .scorer import X
 from .usage import Recollection
 
 # This share of examples trains as if all its entities were new, as one added later will be.
-UNFAMILIAR = X("LU", 0.1)
+UNFAMILIAR = 0.08
 MAX_CACHED_CANDIDATES = 2_000_000  # about 500 MB
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from ..kb.draft import strings
 from ..kb.hashing import bucket, make_directory
 from ..kb.names import Match, NameIndex, Surfaces, index_names
-from ..kb.draft import strings
 
 # How often a phrase was in the texts, was marked as a mention, and was linked.
 USAGE = np.dtype([("hash", "<u8"), ("seen", "<f4"), ("marked", "<f4"), ("linked", "<f4")])

@@ -28,5 +28,5 @@ def test_what_does_not_parse_stays_a_string(text):
 
 def test_dates_of_any_precision_sort_as_their_text():
     texts = ["0950", "1950", "1950-03", "1950-03-01", "1950-03-01T08:00:00", "1951"]
-    dates = [parse_literal(text, Kind.DATE) for text in texts]
-    assert [date.text for date in sorted(dates[::-1], key=lambda date: date.value)] == texts
+    dates = [parse_literal(text, Kind.DATE) for text in texts[::-1]]
+    assert [date.text for date in sorted(dates, key=lambda date: date.value)] == texts

@@ -176,3 +176,10 @@ def test_the_command_builds_adds_in_place_and_shows_mistakes(folder):
     assert content(load_kb(path / "kb")) == content(build_kb(path, tables=LINKS))
     result = run(path / "missing.csv")
     assert (result.exit_code, result.output.count("\n")) == (1, 1)
+
+
+def test_a_key_is_a_code_wherever_it_stands_and_totals_are_no_entity(folder, caplog):
+    kb = build_kb(folder(parts="stock,name,sku\n5,Bolt,A1\nabout 7,Nut,B2\n1,Pin,C3\nTotal,,\n"))
+    assert set(entities(kb)) == {"parts/A1", "parts/B2", "parts/C3"}
+    assert "line 3: 'about 7' is no number" in caplog.text
+    assert "line 5: this row of totals" in caplog.text

@@ -2,8 +2,10 @@ import multiprocessing
 import os
 import pickle
 import signal
+import tracemalloc
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import spacy
 from hypothesis import given
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from spacy_mmrn.errors import InputError, MmrnError
 from spacy_mmrn.kb import storage, store
 from spacy_mmrn.kb.build import from_rows, load_kb
+from spacy_mmrn.kb.draft import Draft, blanks
 from spacy_mmrn.kb.store import KnowledgeBase
 from tests.kb.reading import content, entities, facts
 
@@ -75,6 +78,19 @@ def test_pickled_by_path_while_the_file_holds_it(kb, tmp_path):
     assert len(pickle.dumps(opened)) < 1000
     from_rows([("x", "X")]).save(tmp_path)
     assert content(pickle.loads(pickle.dumps(opened))) == content(kb)
+
+
+def test_a_million_nodes_open_without_being_read(tmp_path):
+    draft = Draft()
+    draft.add_nodes(pa.array(range(1_000_000)).cast(pa.large_string()), blanks(1_000_000))
+    draft.finish().save(tmp_path)
+    tracemalloc.start()
+    before = pa.total_allocated_bytes()
+    kb = load_kb(tmp_path)
+    used = tracemalloc.get_traced_memory()[1] + pa.total_allocated_bytes() - before
+    tracemalloc.stop()
+    assert used < 1_000_000
+    assert kb.node("999999") == 999_999
 
 
 def test_an_unchanged_file_is_not_written_again(kb, tmp_path):

@@ -32,7 +32,7 @@ _ROW_KEY = 'MD5(CONCAT(IF(isBlank(?s), "", STR(?s)), STR(?p), IF(isBlank(?o), ""
 
 @dataclass(frozen=True)
 class EndpointOptions:
-    """`timeout` is for one whole reply. The first retry waits `pause` seconds, and each next twice that."""
+    """`timeout` is for one whole reply. Retries wait `pause` seconds, doubled each time."""
 
     graphs: Sequence[str] = ()
     page_size: int = 10_000
@@ -186,7 +186,8 @@ class Endpoint:
         while True:
             page = self.select(
                 f"SELECT DISTINCT ?s ?p ?o ?key WHERE {{ {pattern} BIND({_ROW_KEY} AS ?key) "
-                f"FILTER(?key >= {ox.Literal(last)}) }} ORDER BY ?key LIMIT {self.options.page_size}"
+                f"FILTER(?key >= {ox.Literal(last)}) }} "
+                f"ORDER BY ?key LIMIT {self.options.page_size}"
             )
             yield page
             last = page[-1]["key"].text

@@ -12,8 +12,8 @@ from ...files import format_suffix
 from ...tables import Table, filled, mask, read_table
 from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
-from ..problems import Problems
-from .values import VALUE, matches, number_literals
+from ..problems import Problems, warn
+from .values import VALUE, matches, number_literals, read_literals
 
 COLUMNS = {
     "entities": ("id", "name", "types", "description"),
@@ -26,6 +26,7 @@ DATATYPES = {
     Kind.DATE: ("date", "datetime"),
     Kind.TEXT: ("text", "string"),
 }
+MAX_COUNT = 1e15
 UNDECLARED, UNKNOWN, ANY_LITERAL = -1, -2, -3
 
 
@@ -66,7 +67,8 @@ def put_nodes(
 
 def add_entities(draft: Draft, table: Table, problems: Problems) -> None:
     table.require("id")
-    table = _distinct(_complete(table, ("id",), problems), problems)
+    table = _complete(without_total(table), ("id",), problems)
+    table = table.filter(first_rows(table, table.column("id"), problems))
     ids = table.column("id")
     names = table.columns.get("name", ids)
     nodes = put_nodes(draft, ids, names, table.column("description"), "name" not in table.columns)
@@ -106,8 +108,15 @@ def _complete(table: Table, required: tuple[str, ...], problems: Problems) -> Ta
     return table
 
 
-def _distinct(table: Table, problems: Problems) -> Table:
-    return table.filter(first_rows(table, table.column("id"), problems))
+def without_total(table: Table) -> Table:
+    """Leave out a last row that holds the word "total" and otherwise only numbers."""
+    last = strings([cells[-1].as_py() for cells in table.columns.values() if len(cells)])
+    words = last.filter(filled(last) & ~matches(last, VALUE)).to_pylist()
+    total = np.zeros(len(table), bool)
+    if len(words) == 1 and words[0].lower().rstrip("s:") in ("total", "grand total", "sum"):
+        total[-1] = last[0].as_py() in ("", words[0])
+    warn(table, total, lambda _: "this row of totals is left out")
+    return table.filter(~total)
 
 
 def first_rows(table: Table, ids: pa.Array, problems: Problems) -> np.ndarray:
@@ -122,7 +131,7 @@ def first_rows(table: Table, ids: pa.Array, problems: Problems) -> np.ndarray:
         def describe(row: int) -> str:
             return f"{ids[row].as_py()!r} is a duplicate of line {table.lines[first[row]]}"
 
-        problems.warn(table, repeated & same, describe)
+        warn(table, repeated & same, describe)
         problems.reject(table, repeated & ~same, lambda row: f"{describe(row)}, with other values")
     return ~repeated
 
@@ -135,13 +144,12 @@ def add_aliases(draft: Draft, table: Table, problems: Problems) -> None:
         _add_named(draft, ids)
     nodes = positions(ids, draft.ids)
     problems.reject(table, nodes < 0, lambda row: f"{ids[row].as_py()!r} is not an entity's id")
-    counted = matches(written, r"[0-9]{1,20}([.,][0-9]{1,2}|\.[0-9]*)?([eE][+-]?[0-9])?")
-    bad = filled(written) & ~counted
+    literals, rows = read_literals(table.with_only("count", written), "count", Kind.NUMBER)
+    counts = np.minimum([count.value if count.text else 0.0 for count in literals], MAX_COUNT)[rows]
+    bad = ~(counts >= 0)
     problems.reject(
         table, bad, lambda row: f"the count {written[row].as_py()!r} is not a number >= 0"
     )
-    counts = np.zeros(len(table), np.float32)
-    counts[counted] = pc.replace_substring(written.filter(counted), ",", ".").cast(pa.float32())
     keep = (nodes >= 0) & ~bad
     draft.aliases.append((table.column("alias").filter(keep), nodes[keep], counts[keep]))
 
@@ -160,12 +168,12 @@ def add_triples(draft: Draft, table: Table, problems: Problems) -> None:
         _add_named(draft, subject_ids)
     subjects = positions(subject_ids, draft.ids)
     if (subjects < 0).any():
-        _add_mediators(draft, table, subjects < 0, problems)
+        _add_mediators(draft, table, subjects < 0)
         subjects = positions(subject_ids, draft.ids)
     objects = positions(object_ids, draft.ids)
     relations = draft.relations.number(table.column("relation"))
     kinds = _declared_kinds(table, problems)
-    _infer_kinds(table, kinds, relations, objects >= 0, draft.listed, problems)
+    _infer_kinds(table, kinds, relations, objects >= 0, draft.listed)
     linked = kinds == Kind.ENTITY
     if not draft.listed:
         _add_named(draft, object_ids.filter(linked))
@@ -187,7 +195,7 @@ def add_triples(draft: Draft, table: Table, problems: Problems) -> None:
         objects[rows] = number_literals(draft, cells, "object", Kind(kind) if kind > 0 else None)
     draft.triples.append((subjects[keep], relations[keep], objects[keep]))
     repeated = keep & _repeated(subjects, relations, np.where(keep, objects, -1))
-    problems.warn(table, repeated, lambda _: "this triple is a duplicate, and counts once")
+    warn(table, repeated, lambda _: "this triple is a duplicate, and counts once")
 
 
 def _groups(rows: np.ndarray, keys: np.ndarray) -> Iterator[np.ndarray]:
@@ -206,11 +214,11 @@ def _repeated(subjects: np.ndarray, relations: np.ndarray, objects: np.ndarray) 
     return repeated
 
 
-def _add_mediators(draft: Draft, table: Table, unlisted: np.ndarray, problems: Problems) -> None:
+def _add_mediators(draft: Draft, table: Table, unlisted: np.ndarray) -> None:
     """An id that isn't listed, but is both a subject and an object, joins other nodes."""
     subjects = table.column("subject")
     joining = unlisted & mask(pc.is_in(subjects, value_set=table.column("object")))
-    problems.warn(
+    warn(
         table,
         joining,
         lambda row: f"{subjects[row].as_py()!r} is not a listed entity, so it is a mediator",
@@ -241,7 +249,6 @@ def _infer_kinds(
     relations: np.ndarray,
     known: np.ndarray,
     listed: bool,
-    problems: Problems,
 ) -> None:
     """Decide, for each relation as a whole, whether its undeclared objects are ids or literals."""
     undeclared, objects = kinds == UNDECLARED, table.column("object")
@@ -270,7 +277,7 @@ def _infer_kinds(
         )
         odd = np.zeros(len(table), bool)
         odd[firsts[1][firsts[0] >= 0]] = True
-        problems.warn(
+        warn(
             table,
             odd,
             lambda row: (

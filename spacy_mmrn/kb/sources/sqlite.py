@@ -47,7 +47,8 @@ def _read_tables(database: sqlite3.Connection, path: Path) -> Iterator[WideTable
         wide = WideTable(name, Table.from_columns(columns, f"{path} (table {name})"))
         wide.key = tuple(column for (column,) in key)
         references = database.execute(
-            'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq',
+            'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) '
+            "ORDER BY id DESC, seq",
             [name],
         )
         for (_, target), group in groupby(references, lambda row: row[:2]):

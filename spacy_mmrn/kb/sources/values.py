@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from ...tables import Table, mask
 from ..draft import Draft
-from ..literals import DATE_PATTERN, NUMBER_PATTERN, Kind, parse_literal
+from ..literals import DATE_PATTERN, NUMBER_PATTERN, Kind, Literal, parse_literal
+from ..problems import warn
 
 _CLOCK = r"(?:[T ][0-9]{1,2}:[0-9:.]+(?: ?[AaPp][Mm])?)?"
 _GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+"
@@ -31,6 +32,21 @@ def number_literals(
     draft: Draft, table: Table, column: str, declared: Kind | None = None
 ) -> np.ndarray:
     """The object for each cell of a column that holds one relation's values."""
+    literals, rows = read_literals(table, column, declared)
+    odd = np.array([literal.kind is Kind.TEXT for literal in literals], bool)[rows]
+    if declared is not Kind.TEXT and (declared or 2 * odd.sum() < len(odd)):
+        warn(
+            table,
+            odd,
+            lambda row: f"{literals[rows[row]].text!r} is no number or date, so it stays text",
+        )
+    return np.array(list(map(draft.literal, literals)), np.int32)[rows]
+
+
+def read_literals(
+    table: Table, column: str, declared: Kind | None
+) -> tuple[list[Literal], np.ndarray]:
+    """A column's distinct literals, and which of them each row holds."""
     encoded = pc.dictionary_encode(table.columns[column])
     cells, rows = encoded.dictionary, encoded.indices.to_numpy()
     texts = cells.to_pylist()
@@ -41,8 +57,7 @@ def number_literals(
     if declared is not Kind.TEXT:
         _respell_numbers(cells, texts, refuse, commas_likely=table.separator == ";")
         _respell_dates(cells, texts, refuse)
-    objects = [draft.literal(parse_literal(text, declared)) for text in texts]
-    return np.array(objects, np.int32)[rows]
+    return [parse_literal(text, declared) for text in texts], rows
 
 
 Refusal = Callable[[int, str], Exception]

@@ -17,12 +17,13 @@ from ...tables import STRING, Table, filled, mask, read_table
 from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
 from ..problems import Problems
-from .folder import add_values, first_rows, put_nodes
+from .folder import add_values, first_rows, put_nodes, without_total
 from .values import VALUE, matches
 
 MISSING = r"(?i:null|none|nan|n/?a|#n/a|-|\?)"
 UNIT = r"^[$€£¥] ?| ?[$€£¥%]$"
 CODE = r"0[0-9]+"
+_KEY_NAME = re.compile(r"(?i:(^|[ _-])(id|key|code|sku|isbn|uuid|no|number))$|[a-z]I[dD]$")
 
 logger = logging.getLogger("spacy")
 
@@ -57,7 +58,7 @@ class WideTable:
     @classmethod
     def read(cls, path: Path) -> "WideTable":
         name = re.sub(r"(?i)\.[ct]sv(\.gz|\.xz)?$", "", path.name)
-        return cls(name, read_table(path))
+        return cls(name, without_total(read_table(path)))
 
     @cached_property
     def singular(self) -> str:
@@ -142,14 +143,19 @@ def _apply(options: TableOptions, tables: dict[str, WideTable]) -> None:
 
 
 def _guess_key(wide: WideTable) -> tuple[str, ...]:
-    """A column that is named as a key; else the first, if it tells the rows apart."""
-    named = wide.find_column("id", f"{wide.singular} id", f"{wide.name} id")
-    first = list(wide.table.columns)[:1]
-    if named or not first or any(link.columns == (first[0],) for link in wide.links):
+    """The table's id; else a code, a name or a first column of text that tells the rows apart."""
+    if named := wide.find_column("id", f"{wide.singular} id", f"{wide.name} id"):
         return named
-    cells = wide.table.columns[first[0]]
-    distinct = pc.count_distinct(cells).as_py() == len(cells) and filled(cells).all()
-    return (first[0],) if distinct else ()
+    linked = {column for link in wide.links for column in link.columns}
+    columns = {name: cells for name, cells in wide.table.columns.items() if name not in linked}
+    codes = [name for name in columns if _KEY_NAME.search(name)]
+    first = [name for name in list(wide.table.columns)[:1] if name in columns]
+    texts = [name for name in first if not matches(columns[name], VALUE).all()]
+    for name in (*codes, *wide.name_columns[: len(wide.name_columns) == 1], *texts):
+        cells = wide.table.columns[name]
+        if pc.count_distinct(cells).as_py() == len(cells) and filled(cells).all():
+            return (name,)
+    return ()
 
 
 def _guess_name(wide: WideTable) -> tuple[str, ...]:
@@ -164,8 +170,8 @@ def _guess_name(wide: WideTable) -> tuple[str, ...]:
 
 def _add_rows(draft: Draft, wide: WideTable, problems: Problems) -> np.ndarray:
     """Add a node for each row. One with neither a name nor a key of its own is a mediator."""
-    wide.key = wide.key or _guess_key(wide)
     wide.name_columns = wide.name_columns or _guess_name(wide)
+    wide.key = wide.key or _guess_key(wide)
     keys = strings(map(str, range(1, len(wide.table) + 1)))
     if wide.key:
         keys = wide.joined(wide.key)
