@@ -8,9 +8,14 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, cached on disk where a folder is writable."""
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(nogil=True)(function))
+        return cast(Function, numba.njit(nogil=True, **options)(function))
+
+
+def float_kernel(function: Function) -> Function:
+    """A kernel on finite numbers, whose sums may be reordered so that they vectorise."""
+    return kernel(function, fastmath=True, error_model="numpy")

@@ -36,6 +36,11 @@ class Dropout(nn.Module):
         return inputs * torch.rand_like(inputs).add_(keep).floor_().div_(keep)
 
 
+def drop_rows(rows: Tensor, rate: float) -> Tensor:
+    """Zero whole rows at random. Nothing is rescaled, as rows of zeros occur in prediction too."""
+    return rows * (torch.rand(len(rows), 1, device=rows.device) >= rate) if rate else rows
+
+
 class NetworkShim(PyTorchShim):
     """Holds the module that `build(**shapes)` makes, once the data has settled its shapes.
 

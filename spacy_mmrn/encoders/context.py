@@ -6,14 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..arrays import Ints, ranges
+from ..arrays import Ints, number_distinct, owners_of
 from ..jit import kernel
+from ..networks import Dropout, drop_rows
+from .recurrence import run_lstm
 
 # The LSTM reads windows of this many words, with a margin on each side, so that one long text
 # is as parallel as many short ones.
 WINDOW, MARGIN = 96, 12
 # An input this large shuts every gate, which leaves the LSTM's state at exactly zero.
 RESET = 1e6
+# A short text has no other mentions, so a model trained on long ones must not depend on them.
+MEMORY_DROPOUT = 0.1
 
 
 class Windows(NamedTuple):
@@ -25,17 +29,20 @@ class Windows(NamedTuple):
     core_ends: Ints
 
 
+@kernel
 def cut_windows(bounds: Ints, size: int, margin: int) -> Windows:
     """Cut each text into the fewest even cores of at most `size`, whatever else is in the batch."""
-    lengths = np.diff(bounds)
-    counts = -(-lengths // size)
-    texts = np.repeat(np.arange(len(counts)), counts)
-    places = ranges(np.zeros_like(counts), counts)
-    first, length, count = bounds[texts], lengths[texts], counts[texts]
-    starts, ends = first + places * length // count, first + (places + 1) * length // count
-    return Windows(
-        np.maximum(starts - margin, first), np.minimum(ends + margin, first + length), starts, ends
-    )
+    counts = (bounds[1:] - bounds[:-1] + size - 1) // size
+    cuts, window = np.empty((4, counts.sum()), np.int64), 0
+    for text, count in enumerate(counts):
+        first, last = bounds[text], bounds[text + 1]
+        for place in range(count):
+            start = first + place * (last - first) // count
+            end = first + (place + 1) * (last - first) // count
+            cuts[0, window], cuts[1, window] = max(start - margin, first), min(end + margin, last)
+            cuts[2, window], cuts[3, window] = start, end
+            window += 1
+    return Windows(cuts[0], cuts[1], cuts[2], cuts[3])
 
 
 class Lanes(NamedTuple):
@@ -92,8 +99,12 @@ class PackedLstm(nn.Module):
     def forward(self, words: Tensor, lanes: Lanes) -> Tensor:
         inputs = nn.functional.pad(words, (0, 1, 0, 1))
         inputs[-1, -1] = RESET
-        grid = inputs.index_select(0, lanes.words.flatten()).view(*lanes.words.shape, -1)
-        return self.lstm(grid)[0].flatten(0, 1).index_select(0, lanes.cells)
+        grid = inputs.index_select(0, lanes.words.flatten())
+        if lanes.words.shape[1] == 1 and grid.is_cpu and not torch.is_grad_enabled():
+            states = run_lstm(self.lstm, grid)
+        else:
+            states = self.lstm(grid.view(*lanes.words.shape, -1))[0].flatten(0, 1)
+        return states.index_select(0, lanes.cells)
 
 
 class MentionMemory(nn.Module):
@@ -101,18 +112,36 @@ class MentionMemory(nn.Module):
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
-        self.message = nn.Linear(input_width, width)
-        self.weight = nn.Linear(input_width, 1)
+        self.message = nn.Linear(input_width, width + 1)  # the last output weighs the others
 
     def forward(self, states: Tensor, groups: Tensor) -> Tensor:
-        weights = 4 * self.weight(states).sigmoid()
-        sent = torch.cat([self.message(states) * weights, weights], dim=1)
+        messages = self.message(states)
+        weights = 4 * messages[:, -1:].sigmoid()
+        sent = torch.cat([messages[:, :-1] * weights, weights], dim=1)
         totals = torch.zeros_like(sent).index_add_(0, groups, sent)
         others = totals.index_select(0, groups) - sent
+        if self.training:
+            others = drop_rows(others, MEMORY_DROPOUT)
         return others[:, :-1] / (others[:, -1:] + 1)
+
+
+class ContextLayer(nn.Module):
+    def __init__(self, width: int, hidden_width: int, memory_width: int) -> None:
+        super().__init__()
+        self.lstm, self.dropout = PackedLstm(width, hidden_width), Dropout()
+        self.mix = nn.Linear(2 * hidden_width, width)
+        self.memory = MentionMemory(2 * hidden_width, memory_width) if memory_width else None
+        self.recall = nn.Linear(memory_width, width, bias=False) if memory_width else None
+
+    def forward(self, words: Tensor, lanes: Lanes, groups: Tensor) -> Tensor:
+        states = self.dropout(self.lstm(words, lanes))
+        mixed = self.mix(states).add_(words)
+        if self.memory is not None and self.recall is not None:
+            mixed.addmm_(self.memory(states, groups), self.recall.weight.T)
+        return nn.functional.gelu(mixed)
 
 
 def mention_groups(bounds: Ints, lowers: np.ndarray) -> Ints:
     """A number for each word, shared by the words of one text that differ only in case."""
-    texts = np.repeat(np.arange(len(bounds) - 1, dtype=np.uint64), np.diff(bounds))
-    return np.unique(lowers + texts, return_inverse=True)[1]
+    scattered = owners_of(bounds).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return number_distinct(lowers + scattered)[1]

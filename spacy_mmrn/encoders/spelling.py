@@ -4,21 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from spacy.vocab import Vocab
 from torch import Tensor, nn
 
-from ..arrays import offsets_of, ranges
-from ..networks import Dropout
+from ..arrays import Ints, offsets_of
+from ..jit import kernel
+from ..networks import Dropout, drop_rows
 from .vectors import StaticVectors
 
 Hashes = NDArray[np.uint64]
 
-LETTER_ROWS, LETTER_WIDTH, LETTER_WINDOW = 1021, 20, 5
+LETTER_ROWS, LETTER_WIDTH, LETTER_WINDOW = 1021, 16, 5
 SHAPE_ROWS, SHAPE_WIDTH = 1021, 16
 # Of a longer word, only this many letters at each end are read.
 EDGE_LETTERS = 12
+LEXICON_WIDTH, LEXICON_DROPOUT = 32, 0.5
+# A row gets few updates, and Adam's steps have one size, so rows are scaled up to learn in time.
+LEXICON_GAIN = 4.0
 
 
 class Letters(nn.Module):
@@ -30,19 +33,28 @@ class Letters(nn.Module):
         self.filters = nn.Linear(LETTER_WINDOW * LETTER_WIDTH, filters)
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        edge, gap = EDGE_LETTERS, "\0" * (LETTER_WINDOW // 2)
+        edge = EDGE_LETTERS
         words = [word if len(word) <= 2 * edge else word[:edge] + word[-edge:] for word in words]
-        text = gap.join(["", *words, ""]).encode("utf-32-le", "surrogatepass")
-        codes = (np.frombuffer(text, np.uint32) % LETTER_ROWS).astype(np.int64)
-        lengths = np.fromiter(map(len, words), np.int64, len(words))
-        centres = ranges(offsets_of(lengths + len(gap))[:-1], lengths)
-        device = self.embed.weight.device
-        windows = torch.as_tensor(sliding_window_view(codes, LETTER_WINDOW)[centres], device=device)
-        letters = self.embed.weight.index_select(0, windows.flatten())
-        responses = self.filters(letters.view(len(centres), -1))
-        starts = torch.as_tensor(offsets_of(lengths)[:-1], device=device)
-        every = torch.arange(len(centres), device=device)
+        codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+        offsets, device = offsets_of(list(map(len, words))), self.embed.weight.device
+        windows = torch.as_tensor(_letter_windows(codes, offsets), device=device)
+        responses = self.filters(self.embed.weight.index_select(0, windows).view(len(codes), -1))
+        starts = torch.as_tensor(offsets[:-1], device=device)
+        every = torch.arange(len(codes), device=device)
         return nn.functional.embedding_bag(every, responses, starts, mode="max")
+
+
+@kernel
+def _letter_windows(codes: NDArray[np.uint32], offsets: Ints) -> Ints:
+    """For each letter, the embedding rows of its neighbours. Row 0 lies beyond the word's ends."""
+    windows = np.zeros((len(codes), LETTER_WINDOW), np.int64)
+    for word in range(len(offsets) - 1):
+        for centre in range(offsets[word], offsets[word + 1]):
+            for place in range(LETTER_WINDOW):
+                letter = centre + place - LETTER_WINDOW // 2
+                if offsets[word] <= letter < offsets[word + 1]:
+                    windows[centre, place] = codes[letter] % LETTER_ROWS
+    return windows.ravel()
 
 
 class Lexicon(nn.Module):
@@ -69,32 +81,36 @@ class Lexicon(nn.Module):
             self.owners.copy_(torch.from_numpy(owners.view(np.int64)))
         rows = np.where(owners[first] == hashes, first, second).astype(np.int64)
         known = torch.as_tensor(owners[rows] == hashes, device=self.owners.device)
-        if self.training:
-            known &= torch.rand(len(known), device=known.device) > 0.3
         found = self.embeddings.index_select(0, torch.as_tensor(rows, device=known.device))
-        return found * (known[:, None] * 4.0)
+        found = found * (known[:, None] * LEXICON_GAIN)
+        return drop_rows(found, LEXICON_DROPOUT) if self.training else found
 
 
 class WordTypes(nn.Module):
-    def __init__(self, width: int, filters: int, lexicon_rows: int, vector_width: int) -> None:
+    def __init__(
+        self, width: int, filters: int, lexicon_rows: int, vector_width: int, word_dropout: float
+    ) -> None:
         super().__init__()
         self.letters = Letters(filters)
         self.shapes = nn.Embedding(SHAPE_ROWS, SHAPE_WIDTH)
         nn.init.normal_(self.shapes.weight, std=0.1)
-        self.lexicon = Lexicon(lexicon_rows, 32)
+        self.lexicon = Lexicon(lexicon_rows, LEXICON_WIDTH)
         self.vectors = StaticVectors(vector_width) if vector_width else None
-        self.dropout = Dropout(1.0)
-        self.mix = nn.Linear(filters + SHAPE_WIDTH + 32 + vector_width, width)
+        # Names are easy to learn by heart, so the inputs take more dropout than the states.
+        self.dropout, self.word_dropout = Dropout(share=5 / 3), word_dropout
+        self.mix = nn.Linear(filters + SHAPE_WIDTH + LEXICON_WIDTH + vector_width, width)
+        self.norm = nn.LayerNorm(width)
+        nn.init.constant_(self.norm.weight, 0.5)
 
     def forward(self, vocab: Vocab, orths: Hashes, lowers: Hashes, shapes: Hashes) -> Tensor:
-        strings = vocab.strings
+        strings, rate = vocab.strings, self.word_dropout if self.training else 0.0
         words = [strings[orth] for orth in orths.tolist()]
-        shape_rows = (shapes % np.uint64(SHAPE_ROWS)).astype(np.int64)
+        shape_rows = (shapes % np.uint64(SHAPE_ROWS)).view(np.int64)
         parts = [
-            self.letters(words) * 0.5,
+            drop_rows(self.letters(words) * 0.5, rate),
             self.shapes(torch.as_tensor(shape_rows, device=self.mix.weight.device)),
             self.lexicon(lowers),
         ]
         if self.vectors is not None:
-            parts.append(self.vectors(vocab, words))
-        return self.mix(self.dropout(torch.cat(parts, dim=1)))
+            parts.append(drop_rows(self.vectors(vocab, words), rate))
+        return self.norm(self.mix(self.dropout(torch.cat(parts, dim=1))))

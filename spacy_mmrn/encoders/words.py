@@ -15,36 +15,38 @@ from thinc.types import Floats2d
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Ints, number_distinct
 from ..errors import MmrnError
-from ..networks import Dropout, NetworkShim, Tok2Vec, split_by_doc
-from .context import Lanes, MentionMemory, PackedLstm, cut_windows, mention_groups
+from ..networks import NetworkShim, Tok2Vec, split_by_doc
+from .context import ContextLayer, Lanes, cut_windows, mention_groups
 from .layout import Layout
 from .spelling import Hashes, WordTypes
 from .vectors import vector_width
 
 # A longer text is read in overlapping passages, one at a time, which bounds the working memory.
 PASSAGE, PASSAGE_MARGIN = 16_384, 64
+# In training: the shares of texts that are split into sentences and that keep their sentence
+# starts, and the share of batches that are read as one text.
+SPLIT, SENTENCE_STARTS_SHOWN, JOINED = 0.15, 0.6, 0.1
 
 
 @registry.architectures("spacy_mmrn.WordEncoder.v1")
 def build_word_encoder(
     width: int = 128,
-    hidden_width: int = 128,
+    hidden_width: int = 96,
     depth: int = 1,
-    memory_width: int = 64,
+    memory_width: int = 48,
     letter_filters: int = 96,
     lexicon_rows: int = 24_000,
+    word_dropout: float = 0.0,
 ) -> Tok2Vec:
     """A `tok2vec` layer. It uses the vocabulary's static vectors if training starts with some."""
-    build = partial(
-        WordEncoder, width, hidden_width, depth, memory_width, letter_filters, lexicon_rows
-    )
+    types = partial(WordTypes, width, letter_filters, lexicon_rows, word_dropout=word_dropout)
     return Model(
         "mmrn_word_encoder",
         _forward,
         init=_initialize,
-        shims=[NetworkShim(build)],
+        shims=[NetworkShim(partial(WordEncoder, types, width, hidden_width, depth, memory_width))],
         dims={"nO": width},
         attrs={"dropout_rate": 0.0},
     )
@@ -53,28 +55,20 @@ def build_word_encoder(
 class WordEncoder(nn.Module):
     def __init__(
         self,
+        make_types: Callable[[int], WordTypes],
         width: int,
         hidden_width: int,
         depth: int,
         memory_width: int,
-        letter_filters: int,
-        lexicon_rows: int,
         *,
         vector_width: int,
     ) -> None:
         super().__init__()
-        self.width = width
-        self.types = WordTypes(width, letter_filters, lexicon_rows, vector_width)
+        self.width, self.remembers = width, memory_width > 0
+        self.types = make_types(vector_width)
         self.opening = nn.Parameter(torch.randn(width) * 0.1)
-        self.dropout = Dropout(1.0)
-        self.dropout2 = Dropout(1.0)
-        self.lstms = nn.ModuleList(PackedLstm(width, hidden_width) for _ in range(depth))
-        self.memories = nn.ModuleList(
-            MentionMemory(2 * hidden_width, memory_width)
-            for _ in range(depth if memory_width else 0)
-        )
-        self.mixers = nn.ModuleList(
-            nn.Linear(2 * hidden_width + memory_width, width) for _ in range(depth)
+        self.layers = nn.ModuleList(
+            ContextLayer(width, hidden_width, memory_width) for _ in range(depth)
         )
 
     def forward(self, docs: Sequence[Doc]) -> Tensor:
@@ -83,14 +77,14 @@ class WordEncoder(nn.Module):
         hashes = np.concatenate([doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs])[layout.tokens]
         bounds, openings = layout.bounds, layout.sentence_starts | layout.line_starts
         if self.training:
-            bounds, openings = _vary_layout(layout)
-        device = self.opening.device
+            bounds, openings = _vary_layout(layout, may_join=self.remembers)
+        read, device = partial(self._read, docs[0].vocab), self.opening.device
+        is_short = 0 < (bounds[1:] - bounds[:-1]).max(initial=0) <= PASSAGE
+        if is_short and len(hashes) == layout.n_tokens:
+            return read(hashes, openings, bounds)
         rows = torch.as_tensor(layout.tokens, device=device)
         out = torch.zeros(layout.n_tokens, self.width, device=device)
-        if len(hashes) == 0:
-            return out
-        read = partial(self._read, docs[0].vocab)
-        if np.diff(bounds).max() <= PASSAGE:
+        if is_short:
             return out.index_copy_(0, rows, read(hashes, openings, bounds))
         if self.training:
             read = partial(checkpoint, read, use_reentrant=False)
@@ -103,31 +97,28 @@ class WordEncoder(nn.Module):
 
     def _read(self, vocab: Vocab, hashes: Hashes, openings: Bools, bounds: Ints) -> Tensor:
         device = self.opening.device
-        _, firsts, type_of = np.unique(hashes[:, 0], return_index=True, return_inverse=True)
+        firsts, type_of = number_distinct(np.ascontiguousarray(hashes[:, 0]))
         words = self.types(vocab, *hashes[firsts].T)
         words = words.index_select(0, torch.as_tensor(type_of, device=device))
-        words = words.addcmul(
-            torch.as_tensor(openings, device=device)[:, None].float(), self.opening
-        )
+        marks = torch.as_tensor(openings[:, None].astype(np.float32), device=device)
+        words = words.addcmul(marks, self.opening)
         lanes = Lanes.pack(bounds, device)
         groups = torch.as_tensor(mention_groups(bounds, hashes[:, 1]), device=device)
-        for layer, (lstm, mixer) in enumerate(zip(self.lstms, self.mixers, strict=True)):
-            dropped = self.dropout(words)
-            states = self.dropout2(lstm(dropped, lanes))
-            if self.memories:
-                states = torch.cat([states, self.memories[layer](states, groups)], dim=1)
-            words = nn.functional.gelu(mixer(states) + 1.0 * dropped)
+        for layer in self.layers:
+            words = layer(words, lanes, groups)
         return words
 
 
-def _vary_layout(layout: Layout) -> tuple[Ints, Bools]:
-    """Train for text as it may come: with no sentence starts, or a sentence at a time."""
+def _vary_layout(layout: Layout, may_join: bool) -> tuple[Ints, Bools]:
+    """Train for text as it may come: a sentence at a time, with no sentence starts, or longer."""
     lengths = np.diff(layout.bounds)
-    chance = np.repeat(torch.rand(len(lengths)).numpy(), lengths)
-    splits = np.flatnonzero(layout.sentence_starts & (chance < 0.15))
-    bounds = np.union1d(layout.bounds, splits)
-    openings = layout.line_starts | (layout.sentence_starts & (chance < 0.6))
-    return bounds, openings
+    chance = torch.rand(len(lengths)).numpy().repeat(lengths)
+    openings = layout.line_starts | (layout.sentence_starts & (chance < SENTENCE_STARTS_SHOWN))
+    if may_join and torch.rand(1).item() < JOINED:
+        openings[layout.bounds[:-1][lengths > 0][1::2]] = False
+        return layout.bounds[[0, -1]], openings
+    splits = np.flatnonzero(layout.sentence_starts & (chance < SPLIT))
+    return np.union1d(layout.bounds, splits), openings
 
 
 def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:

@@ -9,6 +9,7 @@ from .objectives import MaxMargin, Objective, reinforce, reinforce_plus
 from .problems import LatticeProblem, Problem, search_lattice
 from .registry import objectives, rewards
 from .reward import Reward, set_f1
+from .softmax_margin import SoftmaxMargin
 
 __all__ = [
     "Calibrator",
@@ -17,6 +18,7 @@ __all__ = [
     "Objective",
     "Problem",
     "Reward",
+    "SoftmaxMargin",
     "objectives",
     "reinforce",
     "reinforce_plus",

@@ -22,6 +22,7 @@ from ..evaluation.verdicts import judge_entities
 from ..learning import LatticeProblem, search_lattice
 from ..pipe import RewardPipe
 from ..search import Lattice, Paths
+from .augmentation import Augmenter
 from .model import EntityTagger
 from .rewards import TaggingBatch
 from .space import IOB_BEGIN, TagSet, tag_set
@@ -50,11 +51,14 @@ class EntityRecognizer(RewardPipe):
         recall_bias: float,
         threshold: float,
         k_best: int,
+        augment: bool,
         **settings: Any,
     ) -> None:
         super().__init__(vocab, model, name, **settings)
         self.recall_bias, self.threshold = float(recall_bias), float(threshold)
         self.k_best = int(k_best)
+        # Another reward may read offsets or feedback, which a varied copy would falsify.
+        self.augmenter = Augmenter() if augment and self.reward == "tags" else None
         if self.k_best < 1:
             raise MmrnError(f"[{name}] k_best must be 1 or more, not {k_best}.")
 
@@ -103,6 +107,12 @@ class EntityRecognizer(RewardPipe):
                 "with labelled spans, or call `add_label` first."
             )
         return {"n_labels": len(self.labels)}
+
+    def augment(self, examples: Sequence[Example]) -> Sequence[Example]:
+        if self.augmenter is None:
+            return examples
+        rng = self.make_rng()
+        return [self.augmenter(example, rng) for example in examples]
 
     def untrained_advice(self) -> str:
         return (
@@ -221,7 +231,7 @@ class EntityRecognizer(RewardPipe):
 
 def _presets(doc: Doc) -> tuple[list[Span], list[Span]]:
     """The entities and the blocked tokens that are already on a Doc."""
-    begins = np.flatnonzero(doc.to_array(ENT_IOB) == IOB_BEGIN).tolist()
-    if not begins:
+    if not doc.has_annotation(ENT_IOB):
         return [], []
+    begins = np.flatnonzero(doc.to_array(ENT_IOB) == IOB_BEGIN).tolist()
     return list(doc.ents), [doc[i : i + 1] for i in begins if not doc[i].ent_type]

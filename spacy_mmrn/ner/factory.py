@@ -16,7 +16,7 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
     default_config={
         "model": {
             "@architectures": "spacy_mmrn.EntityTagger.v1",
-            "tok2vec": {"@architectures": "spacy_mmrn.WordEncoder.v1"},
+            "tok2vec": {"@architectures": "spacy_mmrn.WordEncoder.v1", "word_dropout": 0.15},
         },
         "objective": "max-margin",
         "reward": "tags",
@@ -24,6 +24,7 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
         "recall_bias": 0.0,
         "threshold": 0.0,
         "k_best": 1,
+        "augment": True,
         "scorer": {"@scorers": "spacy_mmrn.EntityScorer.v1"},
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
@@ -38,6 +39,7 @@ def make_ner(
     recall_bias: float,
     threshold: float,
     k_best: int,
+    augment: bool,
     scorer: Callable | None,
 ) -> Any:
     from .component import EntityRecognizer
@@ -52,6 +54,7 @@ def make_ner(
         recall_bias=recall_bias,
         threshold=threshold,
         k_best=k_best,
+        augment=augment,
         scorer=scorer,
     )
 

@@ -5,7 +5,7 @@ from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
 
-from ..networks import Dropout, Tok2Vec, task_model
+from ..networks import Tok2Vec, task_model
 from .space import count_tags
 
 
@@ -20,13 +20,12 @@ class EntityTagger(nn.Module):
     def __init__(self, *, width: int, n_labels: int) -> None:
         super().__init__()
         n_tags = count_tags(n_labels)
-        self.dropout = Dropout(0.5)
         self.actions = nn.Parameter(torch.zeros(n_tags, width))
         self.biases = nn.Parameter(torch.zeros(n_tags))
         self.transitions = nn.Parameter(torch.zeros(n_tags, n_tags))
 
     def forward(self, words: Tensor) -> Tensor:
-        return nn.functional.linear(self.dropout(words), self.actions, self.biases)
+        return nn.functional.linear(words, self.actions, self.biases)
 
     @torch.no_grad()
     def inherit(self, smaller: "EntityTagger") -> None:

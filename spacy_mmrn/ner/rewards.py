@@ -10,13 +10,14 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..arrays import Ints
+from ..arrays import Bools, Ints, owners_of
 from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..learning import Reward, rewards
-from .space import IOB_BEGIN, IOB_MISSING, Entities, TagSet, tag_set
+from .space import IOB_BEGIN, IOB_MISSING, OUTSIDE, Entities, TagSet, tag_set
 
 UNKNOWN = -1
+PRESUMED_OUTSIDE = 0.15
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,14 @@ class TaggingBatch:
             ) from None
 
 
+def has_same_tokens(example: Example) -> bool:
+    return np.array_equal(example.predicted.to_array(ORTH), example.reference.to_array(ORTH))
+
+
 def _aligned(example: Example) -> Doc:
     """The reference's entities on the predicted tokens. Those that don't fit are unknown."""
     predicted, reference = example.predicted, example.reference
-    if np.array_equal(predicted.to_array(ORTH), reference.to_array(ORTH)):
+    if has_same_tokens(example):
         return reference
     entities, tags = example.get_aligned_ents_and_ner()
     doc = predicted.copy()
@@ -72,9 +77,21 @@ def _aligned(example: Example) -> Doc:
 
 @rewards.register("tags")
 def reward_tags(batch: TaggingBatch) -> Reward:
-    """The paper's reward: one for each tag that matches the annotation."""
-    gold = batch.gold
+    """The paper's reward: a point for each tag that matches the annotation."""
+    gold = np.where(_presumed_outside(batch), OUTSIDE, batch.gold)
     immediate = np.zeros((len(gold), batch.tags.size), dtype=np.float32)
     known = np.flatnonzero(gold != UNKNOWN)
     immediate[known, gold[known]] = 1.0
     return Reward(immediate)
+
+
+def _presumed_outside(batch: TaggingBatch) -> Bools:
+    """A fresh sample of the unknown words, in texts that mark entities and nothing as outside.
+
+    From those alone, a model would learn that every word is in an entity.
+    """
+    texts, n_texts = owners_of(batch.layout.bounds), len(batch.examples)
+    marks_entities = np.bincount(texts, batch.gold > OUTSIDE, n_texts) > 0
+    marks_outside = np.bincount(texts, batch.gold == OUTSIDE, n_texts) > 0
+    sampled = batch.rng.random(len(texts)) < PRESUMED_OUTSIDE
+    return sampled & (batch.gold == UNKNOWN) & (marks_entities & ~marks_outside)[texts]

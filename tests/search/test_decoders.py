@@ -1,6 +1,7 @@
 """Every decoder against an enumeration that shares no code with it."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ def random_lattice(seed):
     bounds = np.cumsum([0, *rng.integers(0, 5, size=3)])
     arcs = [
         (start, end)
-        for first, last in zip(bounds[:-1], bounds[1:], strict=True)
+        for first, last in pairwise(bounds)
         for start in range(first, last)
         for end in range(start + 1, last + 1)
         for _ in range(rng.choice(3, p=[0.05, 0.85, 0.1] if end == start + 1 else [0.6, 0.4, 0]))
