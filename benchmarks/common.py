@@ -20,6 +20,7 @@ from thinc.api import Config
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parent.parent
+PEER_STEPS = 6000  # of spaCy's 20,000; its patience often ends a run sooner
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -96,7 +97,8 @@ def train_spacy_ner(data: Path, corpus: str, runs: Path) -> Path:
             docs, dev = docs[len(docs) // 10 :], docs[: len(docs) // 10]
         write_docbin(docs, paths["paths.train"])
         write_docbin(dev, paths["paths.dev"])
-    return train(init_config(lang="en", pipeline=["ner"], optimize="efficiency"), output, paths)
+    config = init_config(lang="en", pipeline=["ner"], optimize="efficiency")
+    return train(config, output, paths | {"training.max_steps": PEER_STEPS})
 
 
 def cpu_seconds(job: Callable[[], Any]) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,8 +18,9 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 from torch import Tensor
 
 from .arrays import Bools, Floats
+from .corpus import supervision
 from .errors import MmrnError
-from .learning import Calibrator, Problem, objectives, rewards
+from .learning import Calibrator, FeedbackReward, Problem, objectives, rewards
 from .learning.registry import look_up
 from .networks import NetworkShim
 
@@ -96,6 +98,21 @@ class RewardPipe(TrainablePipe):
     def reward_function(self) -> Any:
         return look_up(rewards, self.reward)
 
+    @property
+    def reads_feedback(self) -> bool:
+        return self.reward in rewards and isinstance(self.reward_function, FeedbackReward)
+
+    def mean_reward(
+        self, examples: Iterable[Example], analysis_of: Callable[[Doc], Any]
+    ) -> float | None:
+        """What a user's function makes of the predictions on the lines that have feedback."""
+        verdicts = [
+            self.reward_function.verdict(analysis_of(example.predicted), feedback)
+            for example in (examples if self.reads_feedback else ())
+            if (feedback := supervision(example).feedback) is not None
+        ]
+        return fmean(verdicts) if verdicts else None
+
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
@@ -125,7 +142,7 @@ class RewardPipe(TrainablePipe):
         self.require_trained()
         if not any(len(example.predicted) for example in batch):
             return losses
-        if not self._listens():
+        if not self.listens:
             batch = self.augment(batch)
         set_dropout_rate(self.model, drop)
         tokens, backprop = self.model.begin_update([example.predicted for example in batch])
@@ -152,7 +169,7 @@ class RewardPipe(TrainablePipe):
             shapes = self.shim.shapes or {}
             return torch.zeros(0, shapes["width"], device=self.shim.device)
         tokens = self.model.predict(docs)
-        if not tokens[0].any() and self._listens() and not tokens.any():
+        if not tokens[0].any() and self.listens and not tokens.any():
             raise MmrnError(
                 f"[{self.name}] listens to a shared encoder that has not run. Put that encoder "
                 "before it, or call nlp.replace_listeners before you source the component alone."
@@ -190,7 +207,8 @@ class RewardPipe(TrainablePipe):
                 f"`nlp.add_pipe('{self.name}', source=trained_nlp)`.{self.untrained_advice()}"
             )
 
-    def _listens(self) -> bool:
+    @property
+    def listens(self) -> bool:
         return any(hasattr(node, "upstream_name") for node in self.model.walk())
 
     # Unlike spaCy's base class, these leave the vocabulary to the pipeline, which saves it once.

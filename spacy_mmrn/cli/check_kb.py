@@ -89,12 +89,11 @@ class KbAudit:
                     )
 
     def _check_answers(self, cases: Cases) -> None:
-        examples, bound = [example for _, example in cases], self._answerer.bound
-        links = bound.topics.find([example.predicted for example in examples]).links
-        for (record, _), lesson in zip(cases, bound.teacher.lessons(examples, links), strict=True):
-            if lesson.guide is not None:
-                self._best_answers.append(lesson.guide.best)
-                if not lesson.guide.best:
+        rewards = self._answerer.best_rewards([example for _, example in cases])
+        for (record, _), best in zip(cases, rewards, strict=True):
+            if best is not None:
+                self._best_answers.append(best)
+                if not best:
                     self._report("Questions that no query answers", record, f"{record.text!r:.100}")
 
     def _report(self, kind: str, record: Record, problem: str) -> None:

@@ -31,6 +31,7 @@ class Audit:
         self.words += len(example)
         self.longest = max(self.longest, len(example))
         self.labels.update(span.label or UNLABELLED for span in record.supervision.spans or ())
+        self.labels.update(name.label or UNLABELLED for name in record.supervision.mentions or ())
         known = list(_known_fields(record.supervision))
         self.fields.update(known)
         if not known:

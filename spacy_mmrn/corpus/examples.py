@@ -1,6 +1,8 @@
 """Turning records into spaCy Examples, and reading their supervision back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,22 +12,25 @@ from spacy.training import Example
 
 from .docbin import doc_supervision
 from .fields import parse_record
+from .names import NameFinder, place_mentions
 from .records import SUPERVISION_KEY, UNLABELLED, GoldSpan, Record, Supervision
 
 MISALIGNED = "is off token boundaries"
 OVERLAPPING = "overlaps a longer or earlier span"
+ABSENT = "is a mention that the text lacks, as whole tokens"
 
 
 class LostSpan(NamedTuple):
-    """A span that a Doc can't hold as an entity."""
+    """A span or a mention that a Doc can't hold as an entity."""
 
     place: str
-    span: GoldSpan
+    span: GoldSpan | None
     text: str
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.span.start}-{self.span.end} {self.text!r:.80} {self.reason}"
+        offsets = "" if self.span is None else f"{self.span.start}-{self.span.end} "
+        return f"{self.place}: {offsets}{self.text!r:.80} {self.reason}"
 
 
 def supervision(example: Example) -> Supervision:
@@ -66,32 +71,55 @@ def make_example(
     predicted = nlp.make_doc(source) if isinstance(source, str) else source
     if record.doc_bytes is not None:
         return Example(predicted, Doc(nlp.vocab).from_bytes(record.doc_bytes))
-    reference = predicted.copy()
-    reference.user_data[SUPERVISION_KEY] = record.supervision.to_json()
-    if record.supervision.spans is not None:
-        failures = _set_entities(reference, record.supervision.spans, record.supervision.partial)
-        if on_lost is not None:
-            for span, reason in failures:
-                on_lost(LostSpan(record.place, span, record.text[span.start : span.end], reason))
+    reference, labels = predicted.copy(), record.supervision
+    placed, absent = place_mentions(reference, labels.mentions or ())
+    labels = replace(labels, placed=tuple(placed))
+    reference.user_data[SUPERVISION_KEY] = labels.to_json()
+    lost = [LostSpan(record.place, None, mention.text, ABSENT) for mention in absent]
+    if labels.spans is not None or labels.mentions is not None:
+        for span, reason in _set_entities(reference, labels):
+            lost.append(LostSpan(record.place, span, record.text[span.start : span.end], reason))
+    if on_lost is not None:
+        for loss in lost:
+            on_lost(loss)
     return Example(predicted, reference)
 
 
-def _set_entities(doc: Doc, spans: Sequence[GoldSpan], partial: bool) -> list[tuple[GoldSpan, str]]:
-    """The longest of overlapping spans wins, then the earliest. Lost spans' tokens are unknown."""
+def mark_names(nlp: Language, record: Record, finder: NameFinder) -> Record:
+    """Give a record that says nothing of entities the listed names that it holds."""
+    labels = record.supervision
+    if labels.spans is not None or labels.mentions is not None:
+        return record
+    source = pipeline_input(nlp, record)
+    found = finder.find(nlp.make_doc(source) if isinstance(source, str) else source)
+    mentions = tuple(dict.fromkeys(mention for _, mention in found))
+    labels = replace(labels, mentions=mentions, partial=True)
+    return replace(record, supervision=labels, doc_bytes=None)
+
+
+def _set_entities(doc: Doc, labels: Supervision) -> list[tuple[GoldSpan, str]]:
+    """Of overlapping spans the longest wins, then the earliest; mentions take what is left.
+
+    The tokens of a lost span, or of a name with two labels, are unknown.
+    """
     entities, failures = [], []
     taken, unknown = np.zeros((2, len(doc)), dtype=bool)
-    for gold in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
-        label, kb_id = gold.label or UNLABELLED, gold.kb_id or ""
-        span = doc.char_span(gold.start, gold.end, label, kb_id, alignment_mode="expand")
-        assert span is not None, "a validated span holds part of a token"
-        tokens = slice(span.start, span.end)
-        aligned = (span.start_char, span.end_char) == (gold.start, gold.end)
-        if aligned and not taken[tokens].any():
-            entities.append(span)
-            taken[tokens] = True
-        else:
-            failures.append((gold, OVERLAPPING if aligned else MISALIGNED))
-            unknown[tokens] = True
-    missing = [Span(doc, i, i + 1) for i in np.flatnonzero(unknown & ~taken).tolist()]
-    doc.set_ents(entities, missing=missing, default="missing" if partial else "outside")
+    readings = Counter(span[:2] for span in labels.placed)
+    for spans, given in (labels.spans or (), True), (labels.placed, False):
+        for gold in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
+            label, kb_id = gold.label or UNLABELLED, gold.kb_id or ""
+            span = doc.char_span(gold.start, gold.end, label, kb_id, alignment_mode="expand")
+            assert span is not None, "a validated span holds part of a token"
+            tokens = slice(span.start, span.end)
+            aligned = (span.start_char, span.end_char) == (gold.start, gold.end)
+            if not aligned or taken[tokens].any():
+                if given:
+                    failures.append((gold, OVERLAPPING if aligned else MISALIGNED))
+                unknown[tokens] |= ~taken[tokens]
+                continue
+            taken[tokens], unknown[tokens] = True, not given and readings[gold[:2]] > 1
+            if not unknown[span.start]:
+                entities.append(span)
+    missing = [Span(doc, i, i + 1) for i in np.flatnonzero(unknown).tolist()]
+    doc.set_ents(entities, missing=missing, default="missing" if labels.partial else "outside")
     return sorted(failures, key=lambda failure: failure[0].start)

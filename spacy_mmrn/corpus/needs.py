@@ -15,12 +15,13 @@ Purpose = Literal["training", "scoring"]
 
 _LOST_SPANS_SHOWN = 10
 
-# By the prefix of a score's name: the attributes of `Supervision` that serve each purpose.
-_USED: dict[str, dict[Purpose, tuple[str, ...]]] = {
-    "ents": {"training": ("spans",), "scoring": ("spans",)},
-    "links": {"training": ("links", "entities"), "scoring": ("links",)},
-    "answers": {"training": ("answers", "graph"), "scoring": ("answers",)},
+# By the prefix of a score's name: the attributes of `Supervision` that it rests on.
+_USED = {
+    "ents": ("spans", "mentions", "rejected"),
+    "links": ("links", "entities", "rejected"),
+    "answers": ("answers", "graph"),
 }
+_UNSCORED = ("graph",)
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,26 @@ class Needs:
         prefixes = sorted({name.partition("_")[0] for name, weight in weights.items() if weight})
         if not set(prefixes) <= set(_USED):
             return cls(purpose)  # another component's score, whose labels are not ours to judge
-        return cls(purpose, tuple(name for key in prefixes for name in _USED[key][purpose]))
+        names = dict.fromkeys(name for key in prefixes for name in _USED[key])
+        if any(getattr(component, "reads_feedback", False) for _, component in nlp.pipeline):
+            names["feedback"] = None
+        return cls(purpose, tuple(n for n in names if purpose == "training" or n not in _UNSCORED))
 
     def met_by(self, labels: Supervision) -> bool:
-        return not self.names or any(getattr(labels, name) is not None for name in self.names)
+        return not self.names or any(_known(labels, name) for name in self.names)
 
     def has_positive(self, labels: Supervision) -> bool:
-        return not self.names or any(getattr(labels, name) for name in self.names)
+        values = (getattr(labels, name) for name in self.names if name != "rejected")
+        return not self.names or any(value not in (None, ()) for value in values)
 
     def __str__(self) -> str:
-        fields = ('"spans" with a "kb_id"' if n == "links" else f'"{n}"' for n in self.names)
+        names = (name for name in self.names if name != "rejected")
+        fields = ('"spans" with a "kb_id"' if n == "links" else f'"{n}"' for n in names)
         return " or ".join(fields) or "a text"
+
+
+def _known(labels: Supervision, name: str) -> bool:
+    return bool(labels.rejected) if name == "rejected" else getattr(labels, name) is not None
 
 
 @dataclass
@@ -92,7 +102,7 @@ class Tally:
         if self.lost:
             shown = "".join(f"\n  {span}" for span in self.first_lost)
             warn_once(
-                f"{self.lost:,} spans for {purpose} can't be entities. Their tokens are "
-                "trained as unknown, and they are scored as missed. "
+                f"{self.lost:,} spans for {purpose} can't be entities. Those with offsets "
+                "train their tokens as unknown, and are scored as missed. "
                 f"`spacy mmrn check` lists them all.{shown}"
             )

@@ -44,6 +44,8 @@ class Supervision:
     graph: Mapping[str, Any] | None = None
     partial: bool = False
     feedback: Any = None
+    # Where `mentions` occur. Only `make_example` sets these, as it takes tokens to tell.
+    placed: tuple[GoldSpan, ...] = ()
     # Other right sets of answers. They come from `meta`, so only final scoring sets them.
     answer_sets: tuple[tuple[str, ...], ...] | None = None
 
@@ -74,6 +76,7 @@ class Supervision:
 _ITEM_READERS: dict[str, Callable[[Any], Any]] = {
     "spans": GoldSpan._make,
     "rejected": GoldSpan._make,
+    "placed": GoldSpan._make,
     "mentions": Mention._make,
     "entities": str,
     "answers": str,

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,8 +14,8 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..errors import InputError, MmrnError
-from ..files import warn_once
-from .examples import make_example
+from .examples import make_example, mark_names
+from .names import NameFinder, read_names
 from .needs import Needs, Tally
 from .reading import corpus_files, read_corpus
 from .records import Record
@@ -23,7 +23,8 @@ from .spool import Spool
 
 MAX_HELD_OUT = 1000
 
-_WORDS_WORTH_STREAMING = 5_000_000
+# Examples of more text than this, about two million words, would take over 1 GB.
+MAX_CHARACTERS_HELD = 12_000_000
 
 # spaCy builds its readers anew for initialising, training and calibrating, and calls them often.
 _CACHES: WeakKeyDictionary[Language, dict[Any, Any]] = WeakKeyDictionary()
@@ -36,6 +37,7 @@ def create_corpus(
     held_out: float = 0.1,
     seed: int = 0,
     limit: int = 0,
+    names: str | Path | None = None,
 ) -> dict[str, Callable[[Language], Iterable[Example]]]:
     """The readers of the training and the dev set.
 
@@ -43,10 +45,11 @@ def create_corpus(
     held_out: with no `dev`, the share of the distinct training texts that becomes the dev set.
     seed: chooses those texts.
     limit: read only this many training documents; 0 reads all.
+    names: a table of names and labels, which marks the documents that have no labels.
     """
     if not 0 < float(held_out) < 1:
         raise MmrnError(f"corpora.held_out must lie between 0 and 1, not {held_out}.")
-    corpora = _Corpora(train, dev, float(held_out), int(seed), int(limit))
+    corpora = _Corpora(train, dev, float(held_out), int(seed), int(limit), names)
     return {"train": corpora.train_examples, "dev": corpora.dev_examples}
 
 
@@ -57,14 +60,18 @@ class _Corpora:
     held_out: float
     seed: int
     limit: int
+    names: str | Path | None
 
     def train_examples(self, nlp: Language) -> Iterator[Example]:
         # Fail now, not at the first evaluation, if the dev set is no use.
         self.dev_examples(nlp)
-        if nlp.config["training"]["max_epochs"] != -1:
-            return iter(self._cached(nlp, "train", lambda: self._list_train(nlp)))
-        spool = self._cached(nlp, "spool", lambda: Spool(r for r, _ in self._read_train(nlp)))
-        return (make_example(nlp, record) for record in spool.shuffled())
+        held = self._cached(nlp, "train", lambda: self._hold_train(nlp))
+        if isinstance(held, list):
+            return iter(held)
+        # spaCy lists a corpus unless this is -1, which like 0 sets no limit. It has read the old
+        # value for initialising, where -1 would show the components only 100 examples.
+        nlp.config["training"]["max_epochs"] = -1
+        return (make_example(nlp, record) for record in held.shuffled())
 
     def dev_examples(self, nlp: Language) -> Iterator[Example]:
         return iter(self._cached(nlp, "dev", lambda: self._read_dev(nlp)))
@@ -76,7 +83,7 @@ class _Corpora:
         return self.train
 
     def _cached(self, nlp: Language, name: str, make: Callable[[], Any]) -> Any:
-        paths = [self._train_path, *([self.dev] if self.dev else [])]
+        paths = [self._train_path, *filter(None, (self.dev, self.names))]
         stats = [file.stat() for path in paths for file in corpus_files(path)]
         version = [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
         cache = _CACHES.setdefault(nlp, {})
@@ -84,35 +91,41 @@ class _Corpora:
             cache[self, name] = version, make()
         return cache[self, name][1]
 
-    def _train_records(self) -> Iterator[Record]:
-        return islice(read_corpus(self._train_path), self.limit or None)
+    def _records(self, nlp: Language, path: str | Path, limit: int = 0) -> Iterator[Record]:
+        records = islice(read_corpus(path, plain_text=bool(self.names)), limit or None)
+        if not self.names:
+            return records
+        finder = self._cached(nlp, "names", lambda: NameFinder(read_names(self.names or "")))
+        return (mark_names(nlp, record, finder) for record in records)
+
+    def _train_records(self, nlp: Language) -> Iterator[Record]:
+        return self._records(nlp, self._train_path, self.limit)
 
     def _read_train(self, nlp: Language) -> Iterator[tuple[Record, Example]]:
         held_out = set() if self.dev else self._held_out_keys(nlp)
         tally = Tally(Needs.of(nlp, "training"))
-        for record in self._train_records():
+        for record in self._train_records(nlp):
             if not held_out or record.text_key(self.seed) not in held_out:
                 yield record, tally.make_example(nlp, record)
         tally.report(self._train_path)
 
-    def _list_train(self, nlp: Language) -> list[Example]:
-        examples, words = [], 0
-        for _, example in self._read_train(nlp):
-            examples.append(example)
-            words += len(example)
-            if words > _WORDS_WORTH_STREAMING:
-                warn_once(
-                    f"{self.train} has over {_WORDS_WORTH_STREAMING:,} words, and is held in "
-                    "memory. To stream it, pass --training.max_epochs -1."
-                )
-        return examples
+    def _hold_train(self, nlp: Language) -> list[Example] | Spool:
+        """A corpus is held in memory if it is small, or if its epochs are to be counted."""
+        pairs, held, size = self._read_train(nlp), [], 0
+        epochs = nlp.config["training"]["max_epochs"]
+        for pair in pairs:
+            held.append(pair)
+            size += len(pair[0].text)
+            if epochs == -1 or (epochs == 0 and size > MAX_CHARACTERS_HELD):
+                return Spool(record for record, _ in chain(held, pairs))
+        return [example for _, example in held]
 
     def _read_dev(self, nlp: Language) -> list[Example]:
         if self.dev:
-            records = read_corpus(self.dev)
+            records = self._records(nlp, self.dev)
         else:
             held_out = self._held_out_keys(nlp)
-            records = (r for r in self._train_records() if r.text_key(self.seed) in held_out)
+            records = (r for r in self._train_records(nlp) if r.text_key(self.seed) in held_out)
         tally = Tally(Needs.of(nlp, "scoring"))
         examples = [tally.make_example(nlp, record) for record in records]
         tally.report(self.dev or self._train_path)
@@ -123,7 +136,9 @@ class _Corpora:
 
     def _choose_held_out(self, nlp: Language) -> set[bytes]:
         needs = Needs.of(nlp, "scoring")
-        scorable = (record for record in self._train_records() if needs.met_by(record.supervision))
+        scorable = (
+            record for record in self._train_records(nlp) if needs.met_by(record.supervision)
+        )
         keys = {record.text_key(self.seed) for record in scorable}
         if not keys:
             raise InputError(f"no document has {needs}, to hold out for scoring", self._train_path)

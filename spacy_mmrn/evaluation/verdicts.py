@@ -31,18 +31,26 @@ class AnswerVerdict(NamedTuple):
 
 
 def judge_entities(example: Example) -> SpanVerdicts | None:
-    """Offsets and label must match; a gold span with no label accepts any."""
+    """Offsets and label must match; a gold span with no label accepts any.
+
+    `mentions` stand wherever their names do, unless a name has two labels.
+    """
     labels = supervision(example)
-    if labels.spans is None:
+    if labels.spans is None and labels.mentions is None and not labels.rejected:
         return None
-    gold = {span[:3]: span for span in labels.spans}
+    gold = {span[:3]: span for span in labels.spans or ()}
+    if labels.placed:
+        kept = {(entity.start_char, entity.end_char) for entity in example.reference.ents}
+        kept -= {span[:2] for span in gold}
+        gold |= {span[:3]: span for span in labels.placed if span[:2] in kept}
+    is_complete = labels.spans is not None and not labels.partial
     rejected = {span[:3] for span in labels.rejected}
     right, wrong = [], []
     for entity, start, end in _located(example):
         if gold.pop((start, end, entity.label_), None) or gold.pop((start, end, None), None):
             right.append(entity)
         elif (
-            not labels.partial
+            is_complete
             or (start, end, entity.label_) in rejected
             or _touches_known_token(example, start, end)
         ):

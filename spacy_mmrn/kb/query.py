@@ -28,8 +28,8 @@ class Step(NamedTuple):
         relation, argument = (term and Term(*term) for term in (relation, argument))
         return cls(Op[op], relation, backward, argument, bound, dated)
 
-    def to_stored(self) -> list[Any]:
-        return [self.op.name, *(list(x) if isinstance(x, Term) else x for x in self[1:])]
+    def to_stored(self) -> tuple[Any, ...]:
+        return self.op.name, *self[1:]
 
     @property
     def relation_name(self) -> str:

@@ -1,5 +1,6 @@
 """Typed views of the plain data that `mmrn_kbqa` leaves on a Doc. They need no knowledge base."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -125,13 +126,16 @@ class Query:
         return f"Query({self.lambda_form}, confidence={self.confidence:.2f})"
 
 
-@dataclass(frozen=True)
+def store_result(query: Mapping[str, Any] | None, reason: str | None) -> str:
+    """One string, which a Doc copies cheaply and the garbage collector needn't visit."""
+    return json.dumps({"version": RESULT_VERSION, "query": query, "reason": reason})
+
+
 class Result:
     """All that is known of one question."""
 
-    data: Mapping[str, Any]
-
-    def __post_init__(self) -> None:
+    def __init__(self, stored: str) -> None:
+        self.data = json.loads(stored)
         if self.data["version"] > RESULT_VERSION:
             raise MmrnError("These answers were saved by a newer spacy-mmrn; upgrade it.")
 

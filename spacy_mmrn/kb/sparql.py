@@ -37,6 +37,8 @@ def to_sparql(steps: Sequence[Step]) -> str:
             lines += _comparison(node, step, position)
         elif step.op == Op.COUNT:
             selection = "(COUNT(DISTINCT ?x) AS ?count)"
+        elif step.op == Op.STOP and step.relation is None:
+            lines.append("FILTER(!isBlank(?x))")
         elif step.op == Op.STOP:
             lines.append(f"FILTER(isLiteral(?x) || EXISTS {{ {_triple(node, step, '?name')} }})")
         else:

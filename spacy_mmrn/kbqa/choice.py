@@ -9,33 +9,83 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from ..jit import kernel
 from .features import ARGUMENT, ARGUMENT_SYMBOL, RELATION_SYMBOL, ROLE, SORT, SORTS, STATE
 
+NEGLIGIBLE = 1e-5  # a gradient this small is not worth passing back
 
-def move_log_probabilities(
-    roles: Tensor, weights: Tensor, symbols: Tensor, slots: np.ndarray, features: np.ndarray
-) -> Tensor:
-    """`roles` is (states, roles, width) and `weights` (states, sorts + features). On the host."""
-    tensors = [tensor.cpu().contiguous() for tensor in (roles, weights, symbols)]
-    if not torch.is_grad_enabled():
-        return torch.from_numpy(_forward(*(t.numpy() for t in tensors), slots, features))
-    return _Choice.apply(*tensors, slots, features)
+
+class SymbolTable:
+    """A batch's symbol embeddings, on the host. Their uses add gradients into one array.
+
+    Autograd would make and add a whole table of gradients for each use. `anchor` stands in for the
+    table in its graph, so that the array is passed back once every use has been.
+    """
+
+    def __init__(self, words: Tensor, mixture: csr_array) -> None:
+        """Each symbol is a row of `mixture` times the embeddings of the schema's words."""
+        self.device, self.vectors = words.device, mixture @ words.detach().cpu().numpy()
+        self.anchor = None
+        if words.requires_grad:
+            self.gradient = np.zeros_like(self.vectors)
+            self.anchor = _Anchor.apply(words.cpu(), mixture, self.gradient)
+
+    def look_up(self, symbols: np.ndarray) -> Tensor:
+        if self.anchor is None:
+            return torch.from_numpy(self.vectors[symbols]).to(self.device)
+        return _LookUp.apply(self.anchor, self.vectors, self.gradient, symbols).to(self.device)
+
+    def log_probabilities(
+        self, roles: Tensor, weights: Tensor, slots: np.ndarray, features: np.ndarray
+    ) -> Tensor:
+        """Of moves. `roles` is (states, roles, width) and `weights` (states, sorts + features)."""
+        roles, weights = roles.cpu().contiguous(), weights.cpu()
+        arrays = self.vectors, slots, features
+        if self.anchor is None:
+            return torch.from_numpy(_forward(roles.numpy(), weights.numpy(), *arrays))
+        return _Choice.apply(self.anchor, roles, weights, self.gradient, arrays)
+
+
+class _Anchor(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        _, ctx.mixture, ctx.gradient = inputs
+        return torch.zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        return torch.from_numpy(ctx.mixture.T @ ctx.gradient), None, None
+
+
+class _LookUp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        _, vectors, ctx.gradient, ctx.symbols = inputs
+        return torch.from_numpy(vectors[ctx.symbols])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        symbols = torch.from_numpy(ctx.symbols.ravel())
+        torch.from_numpy(ctx.gradient).index_add_(0, symbols, gradients[0].flatten(0, -2))
+        return torch.zeros(()), None, None, None
 
 
 class _Choice(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        ctx.arrays = [*(tensor.detach().numpy() for tensor in inputs[:3]), *inputs[3:]]
+        _, roles, weights, ctx.gradient, arrays = inputs
+        ctx.arrays = roles.detach().numpy(), weights.detach().numpy(), *arrays
         ctx.scores = _forward(*ctx.arrays)
         return torch.from_numpy(ctx.scores)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Any:
-        arrays = _backward(*ctx.arrays, ctx.scores, gradients[0].contiguous().numpy())
-        return *map(torch.from_numpy, arrays), None, None
+        d_scores = gradients[0].contiguous().numpy()
+        arrays = _backward(*ctx.arrays, ctx.scores, d_scores, ctx.gradient)
+        return torch.zeros(()), *map(torch.from_numpy, arrays), None, None
 
 
 @kernel
@@ -80,15 +130,16 @@ def _backward(
     features: np.ndarray,
     scores: np.ndarray,
     d_scores: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    d_symbols: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
     d_roles, d_weights = np.zeros_like(roles), np.zeros_like(weights)
-    d_symbols, totals = np.zeros_like(symbols), np.zeros(len(roles), np.float32)
+    totals = np.zeros(len(roles), np.float32)
     for move in range(len(slots)):
         totals[slots[move, STATE]] += d_scores[move]
     for move, slot in enumerate(slots):
         state = slot[STATE]
         gradient = np.float32(d_scores[move] - totals[state] * np.exp(scores[move]))
-        if abs(gradient) < 1e-7:
+        if abs(gradient) < NEGLIGIBLE:
             continue
         d_weights[state, slot[SORT]] += gradient
         _add(d_weights[state, SORTS:], gradient, features[move])
@@ -96,4 +147,4 @@ def _backward(
             if symbol:
                 _add(d_roles[state, role], gradient, symbols[symbol])
                 _add(d_symbols[symbol], gradient, roles[state, role])
-    return d_roles, d_weights, d_symbols
+    return d_roles, d_weights

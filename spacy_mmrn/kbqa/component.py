@@ -1,6 +1,5 @@
 """The `mmrn_kbqa` component."""
 
-import random
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -24,29 +23,29 @@ from ..errors import MmrnError
 from ..evaluation.metrics import score_answers
 from ..kb.component import KnowledgeBaseFinder
 from ..kb.literals import normalise
-from ..kb.store import KnowledgeBase
-from ..learning import softmax_margin  # noqa: F401 (registers the default objective)
 from ..linker.matching import Generator
-from ..pipe import RewardPipe, batches
+from ..pipe import RewardPipe
+from .decision import choose
 from .lessons import Lesson, Teacher
 from .model import QueryScorer
+from .oracle import Guide
 from .problem import QueryProblem
 from .questions import Links, Questions
 from .records import MAX_TOKENS, Limits
-from .reporting import Reporter, choose, declined
+from .reporting import Reporter, declined
 from .rewards import Gold, answer_rewards
 from .schema import Schema, Threshold
 from .scoring import BatchScorer
 from .space import Beam, Queries, QuerySpace
+from .thresholds import agree_on_thresholds
 from .topics import Topics, start_from_linker
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
-SEARCHED_AT_ONCE = X("SAO", 64)  # questions; more would only fall out of the processor's cache
+SEARCHED_AT_ONCE = 64  # questions; more would only fall out of the processor's cache
 SURVEYED = 3000  # training questions that are searched before training starts
 # The share of training questions whose topic is hidden, to teach declining unknown topics.
-HIDDEN_TOPICS = X("HID", 0.04)
-PREDICTION_MARGIN, TRAINING_MARGIN = X("PM", 6.0), X("TM", 9.0)
+HIDDEN_TOPICS = 0.02
+PREDICTION_MARGIN, TRAINING_MARGIN = 4.0, 7.0
+TRAINING_QUERIES = 16  # of each question, from each of its two searches
 
 
 class QuestionAnswerer(RewardPipe):
@@ -61,7 +60,7 @@ class QuestionAnswerer(RewardPipe):
         name: str,
         *,
         find_kb: KnowledgeBaseFinder,
-        generator: Generator,
+        candidates: Generator,
         topics: str,
         sampled_links: int,
         limits: Limits,
@@ -70,7 +69,7 @@ class QuestionAnswerer(RewardPipe):
         **settings: Any,
     ) -> None:
         super().__init__(vocab, model, name, **settings)
-        self.find_kb, self.generator, self.topics = find_kb, generator, topics
+        self.find_kb, self.candidates, self.topics = find_kb, candidates, topics
         self.sampled_links, self.limits = sampled_links, limits
         self.threshold, self.alternatives = threshold, alternatives
         self._bound: _Bound | None = None
@@ -87,14 +86,6 @@ class QuestionAnswerer(RewardPipe):
             if not is_valid:
                 raise MmrnError(f"[{name}] {setting} must be {expected}.")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), self.vocab, self.model, self.name, self.cfg, self.scorer), (
-            vars(self) | {"_bound": None}
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-
     @property
     def bound(self) -> "_Bound":
         """What is derived from the pipeline's knowledge base, which may be swapped at any time."""
@@ -102,7 +93,7 @@ class QuestionAnswerer(RewardPipe):
         thresholds = [Threshold(*row) for row in self.cfg.get("thresholds", ())]
         if bound is None or bound.schema.kb is not kb or bound.schema.thresholds != thresholds:
             degrees = self.model.attrs["degree_features"]
-            topics = Topics(kb, self.generator, from_ents=self.topics == "ents", degrees=degrees)
+            topics = Topics(kb, self.candidates, from_ents=self.topics == "ents", degrees=degrees)
             bound = self._bound = _Bound(Schema(kb, self.vocab, thresholds), topics, self.limits)
         return bound
 
@@ -124,23 +115,37 @@ class QuestionAnswerer(RewardPipe):
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
         self.cfg["thresholds"] = []
         if self.topics == "joint":  # else the topics come from a component that is yet to run
-            self._survey([example for example in examples if _is_question(example.predicted)])
-        return {"vector_width": vector_width(self.vocab), "symbols": self.bound.schema.keys}
+            self._survey(list(examples))
+        return {"vector_width": vector_width(self.vocab)}
+
+    def best_rewards(self, examples: Sequence[Example]) -> list[float | None]:
+        """The best answer F1 that any query was found to reach. It needs no training."""
+        return [guide and guide.best for guide in self._guides(examples)]
+
+    def _guides(self, examples: Sequence[Example]) -> list[Guide | None]:
+        guides: dict[int, Guide | None] = {}
+        rows = [row for row, example in enumerate(examples) if _is_question(example.predicted)]
+        for start in range(0, len(rows), SEARCHED_AT_ONCE):
+            group = rows[start : start + SEARCHED_AT_ONCE]
+            links = self.bound.topics.find([examples[row].predicted for row in group]).links
+            lessons = self.bound.teacher.lessons([examples[row] for row in group], links)
+            guides.update((row, lesson.guide) for row, lesson in zip(group, lessons, strict=True))
+        return [guides.get(row) for row in range(len(examples))]
 
     def _survey(self, examples: list[Example]) -> None:
-        """Say how many questions no query can answer, and stop if that is most of them."""
+        """Learn thresholds, and say how many questions no query answers; if most, stop."""
         sample = examples[:: len(examples) // SURVEYED + 1]
-        judged, missed = 0, []
-        for batch in batches(sample, SEARCHED_AT_ONCE):
-            links = self.bound.topics.find([example.predicted for example in batch]).links
-            for example, lesson in zip(batch, self.bound.teacher.lessons(batch, links), strict=True):
-                judged += lesson.guide is not None
-                missed += [example.text] if lesson.guide and not lesson.guide.best else []
+        agreed = agree_on_thresholds(guide.gaps for guide in self._guides(sample) if guide)
+        ids = self.find_kb().relation_ids
+        self.cfg["thresholds"] = [[ids[edge // 2], op.name, bound] for edge, op, bound in agreed]
+        rewards = self.best_rewards(sample)
+        missed = [example for example, best in zip(sample, rewards, strict=True) if best == 0]
+        judged = len(rewards) - rewards.count(None)
         if missed:
             sampled = "sampled " * (len(sample) < len(examples))
             message = (
                 f"[{self.name}] No query finds a right answer to {len(missed):,} of {judged:,} "
-                f"{sampled}training questions, such as {missed[0]!r}."
+                f"{sampled}training questions, such as {missed[0].text!r}."
             )
             if 2 * len(missed) > judged:
                 raise MmrnError(
@@ -162,14 +167,13 @@ class QuestionAnswerer(RewardPipe):
         lessons = bound.teacher.lessons(examples, links)
         shown, lessons = _hide_topics(links, lessons, bound.teacher.decline, rng)
         questions = Questions(docs, links.take(shown), bound.schema)
-        width = max(self.beam_width, self.sampled_links)
         return QueryProblem(
             examples,
             lessons,
-            BatchScorer(network, questions, tokens, link_scores[shown]),
+            BatchScorer(network, questions, link_scores[shown]),
             self.reward_function,
             limits=self.limits,
-            beam=Beam(X("TW", width), X("TK", 2 * width), TRAINING_MARGIN),
+            beam=Beam(self.beam_width, TRAINING_QUERIES, TRAINING_MARGIN),
             sampled_links=self.sampled_links,
             rng=rng,
         )
@@ -177,15 +181,15 @@ class QuestionAnswerer(RewardPipe):
     def loss(self, problem: QueryProblem | None) -> Tensor:
         if problem is None:
             return torch.zeros(())
-        return super().loss(problem) + X("PL", 1.0) * problem.pruning_loss()
+        return super().loss(problem) + problem.pruning_loss()
 
     # Prediction
 
-    def analyse(
-        self, docs: Sequence[Doc], tokens: Tensor, network: QueryScorer
-    ) -> list[dict[str, Any]]:
+    def analyse(self, docs: Sequence[Doc], tokens: Tensor, network: QueryScorer) -> list[str]:
         too_long = f"The text has more than {MAX_TOKENS} tokens: too many for a question."
-        results = [declined(too_long if len(d) > MAX_TOKENS else "The text is empty.") for d in docs]
+        results = [
+            declined(too_long if len(d) > MAX_TOKENS else "The text is empty.") for d in docs
+        ]
         for rows, queries in self._search(docs, tokens, network):
             reporter = Reporter(self.bound.schema, queries, self.calibrator)
             choices = choose(queries, len(rows), 1 + self.alternatives)
@@ -204,15 +208,17 @@ class QuestionAnswerer(RewardPipe):
             found = bound.topics.find([docs[row] for row in group])
             questions = Questions([docs[row] for row in group], found.links, bound.schema)
             own, tokens = tokens[: questions.offsets[-1]], tokens[questions.offsets[-1] :]
-            scorer = BatchScorer(network, questions, own, found.score(network, own, self.vocab))
+            scorer = BatchScorer(network, questions, found.score(network, own, self.vocab))
             yield group, QuerySpace(scorer, self.limits).search(beam)
 
-    def set_annotations(self, docs: Iterable[Doc], results: list[dict[str, Any]]) -> None:
+    def set_annotations(self, docs: Iterable[Doc], results: list[str]) -> None:
         for doc, result in zip(docs, results, strict=True):
             extension.store(doc, extension.QUESTION, result)
 
     def judge(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        labelled = [(eg.predicted, labels) for eg in examples if _has_answers(labels := supervision(eg))]
+        labelled = [
+            (eg.predicted, labels) for eg in examples if _has_answers(labels := supervision(eg))
+        ]
         docs, schema, features, correct = [doc for doc, _ in labelled], self.bound.schema, [], []
         with torch.inference_mode():
             for rows, queries in self._search(docs, self.encode(docs), self.shim.averaged):
@@ -229,7 +235,11 @@ class QuestionAnswerer(RewardPipe):
     # For evaluation and its report
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return score_answers(examples, self.answer_keys)
+        """Adds `answers_score`, by which training chooses a model."""
+        examples = list(examples)
+        scores = score_answers(examples, self.answer_keys)
+        reward = self.mean_reward(examples, lambda doc: extension.view_doc(doc).answers)
+        return scores | {"answers_score": scores["answers_f"] if reward is None else reward}
 
     def answer_keys(self, answer: str) -> list[Hashable]:
         """What an answer may denote: nodes, and a value however it is spelt."""
@@ -241,10 +251,6 @@ class QuestionAnswerer(RewardPipe):
         node = kb.node(answer)
         return answer if node is None else kb.names[node] or answer
 
-    def query_svg(self, doc: Doc) -> str | None:
-        query = doc._.mmrn.query
-        return query and query.svg
-
 
 class _Bound:
     def __init__(self, schema: Schema, topics: Topics, limits: Limits) -> None:
@@ -254,12 +260,9 @@ class _Bound:
     def teacher(self) -> Teacher:
         return Teacher(self.schema, self.limits)
 
-
-def _restore(cls: Any, vocab: Vocab, model: Model, name: str, cfg: Any, scorer: Any) -> Any:
-    component = cls.__new__(cls)
-    component.vocab, component.model, component.name = vocab, model, name
-    component.cfg, component.scorer = cfg, scorer
-    return component
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spawned worker derives its own."""
+        return type(None), ()
 
 
 def _has_answers(labels: Any) -> bool:

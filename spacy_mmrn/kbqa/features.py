@@ -12,8 +12,9 @@ from .moves import Menu, quote
 from .records import Frontier
 from .schema import Words
 
-MOVE_FEATURES, STATE_FEATURES = 16, 19
+MOVE_FEATURES, STATE_FEATURES = 17, 21
 DEGREE = STATE_FEATURES - 1  # the one feature that reads how well connected a node is
+NAME_MATCHES = 6  # the first features of a move
 LOOKED_AT = 12  # nodes of a set
 # A state has a vector for each role that a symbol can play in its next move.
 FORWARD, BACKWARD, CONSTRAINT, ARGUMENT = ROLES = range(4)
@@ -85,6 +86,7 @@ def _match(
 @kernel
 def describe_moves(
     words: Words,
+    frequencies: np.ndarray,
     similarities: np.ndarray,
     readings: Readings,
     states: np.ndarray,
@@ -114,6 +116,7 @@ def describe_moves(
         out[10 if is_hop else 11] = move.fit
         out[12] = is_hop and move.relation ^ 1 == state.relation
         out[13] = not is_hop and move.size == state.end - state.start
+        out[16] = frequencies[symbol]
         if move.quoted:
             out[14] = move.argument < 0
             for place, token in enumerate(tokens[state.reading]):
@@ -128,7 +131,12 @@ def describe_states(
     graph: Graph, menu: Menu, stems: np.ndarray, frontier: Frontier
 ) -> tuple[np.ndarray, np.ndarray]:
     """The symbols of the two commonest types of each state's nodes, and its features."""
-    offsets, kinds, type_offsets, types = graph.offsets, graph.kinds, graph.type_offsets, graph.types
+    offsets, kinds, type_offsets, types = (
+        graph.offsets,
+        graph.kinds,
+        graph.type_offsets,
+        graph.types,
+    )
     states, pool = frontier
     symbols = np.zeros((len(states), 2), np.int64)
     features = np.zeros((len(states), STATE_FEATURES), np.float32)
@@ -157,3 +165,26 @@ def describe_states(
         out[13], out[14] = state.cut_short, state.constraints
         out[15], out[16], out[17] = state.hops > 0, state.hops > 1, state.hops > 2
     return symbols, features
+
+
+@kernel
+def match_types(
+    words: Words,
+    similarities: np.ndarray,
+    rows: np.ndarray,
+    types: np.ndarray,
+    features: np.ndarray,
+) -> np.ndarray:
+    """How well each state's commonest type explains each token, as "language" in "what language".
+
+    `rows` has each state's reading. The best and the mean match are added to its `features`.
+    """
+    alignments = np.zeros(rows.shape, np.float32)
+    for state in range(len(rows)):
+        start, end = words.offsets[2 * types[state, 0] : 2 * types[state, 0] + 2]
+        share = np.float64(features[state, 7])
+        best, mean = _match(
+            words.ids, start, end, similarities, rows[state], alignments[state], share
+        )
+        features[state, 18], features[state, 19] = share * best, share * mean
+    return alignments

@@ -40,7 +40,9 @@ def parse_graph(kb: KnowledgeBase, arrays: Graph, graph: Mapping[str, Any]) -> n
             raise MmrnError(f"a graph's constraint is an object, not {constraint!r:.80}")
         node = constraint.get("node", len(chain) - 1)
         if not isinstance(node, int) or not -1 <= node < len(chain):
-            raise MmrnError(f"a constraint's `node` is from -1 to {len(chain) - 1}, not {node!r:.80}")
+            raise MmrnError(
+                f"a constraint's `node` is from -1 to {len(chain) - 1}, not {node!r:.80}"
+            )
         if constraint.get("operator") != "!=":
             placed.append((node, _constraint(kb, arrays, constraint)))
         elif node >= 0 and constraint.get("value") == graph.get("topic", ()):
@@ -61,7 +63,7 @@ def execute(arrays: Graph, moves: np.ndarray, budget: int) -> list[Frontier]:
 
 
 def step_identities(states: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """A hash of each move and its place in the chain. The answers settle if a hop omits the topic."""
+    """A hash of each move and its place in the chain. Answers settle if a hop omits the topic."""
     plain = moves.copy()
     plain["op"][plain["op"] == Op.OTHERS] = Op.FOLLOW
     return mix(set_keys(plain)["key"].copy(), states["hops"][moves["state"]].astype(np.int64))

@@ -5,7 +5,6 @@ ranker's verdict on the whole. Relations and types are embedded from their names
 training never saw still get a sensible score.
 """
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,16 +13,17 @@ import torch
 from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..arrays import offsets_of
 from ..encoders.context import Lanes, PackedLstm
 from ..linker.scorer import LinkScorer
 from ..networks import Dropout, Tok2Vec, task_model
+from .choice import SymbolTable
 from .features import (
     DEGREE,
     MASK,
     MOVE_FEATURES,
+    NAME_MATCHES,
     PADDING,
     ROLES,
     SORTS,
@@ -32,11 +32,13 @@ from .features import (
 )
 from .lexicon import SPELLING_WIDTH
 from .schema import Schema
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
+WORD_GAIN = 3.0  # fixed vectors have unit length, which is small beside the other inputs
+ALIGNMENT_GAIN = 4.0  # what a move starts out earning for explaining the word attended to
+WORD_DROPOUT = 0.3  # of `training.dropout`
+NAME_BIAS = 0.0
 TOKEN_FEATURES = 2  # is a number or a date; how likely it is to be in the topic's mention
-QUERY_FEATURES = STATE_FEATURES + 2 * MOVE_FEATURES + 6
+QUERY_FEATURES = STATE_FEATURES + 2 * MOVE_FEATURES + 4
 
 
 @registry.architectures("spacy_mmrn.QueryScorer.v1")
@@ -74,29 +76,23 @@ class QueryScorer(nn.Module):
         width: int,
         hidden_width: int,
         degree_features: bool,
-        symbols: Sequence[str],
         vector_width: int,
     ) -> None:
         super().__init__()
         size = hidden_width
         self.linker = LinkScorer(width, vector_width)
         self.no_topic = nn.Parameter(torch.zeros(1))
-        self.dropout, self.word_dropout = Dropout(X("DH", 1.0)), Dropout(X("DW", 0.3))
-        self.input_dropout, self.identity_dropout = Dropout(X("DI", 1.0)), Dropout(X("DID", 1.0))
+        self.dropout, self.word_dropout = Dropout(), Dropout(WORD_DROPOUT)
 
         self.word = nn.Linear(vector_width + SPELLING_WIDTH, size, bias=False)
-        nn.init.normal_(self.word.weight, std=X("WS", 0.1))
-        self.token = nn.Linear(width + TOKEN_FEATURES, size)
+        nn.init.normal_(self.word.weight, std=0.1)
+        self.token = nn.Linear(TOKEN_FEATURES, size)
         self.mask = nn.Parameter(torch.randn(1, size) * 0.3)
         self.lstm = PackedLstm(size, size // 2)
         self.importance = nn.Linear(size, 1)
 
-        # Row 0 serves the symbols that training never saw.
-        self.rows = {key: row for row, key in enumerate(symbols)}
-        self.identities = nn.Parameter(torch.zeros(len(symbols), size))
-        self.name_parts = nn.Parameter(torch.tensor([[1.0], [0.5]]).repeat(1, size))
         self.sorts = nn.Parameter(torch.randn(SORTS, 2, size) * 0.2 + torch.tensor([[0.0], [1.0]]))
-        self._symbols: tuple[Schema, Tensor] | None = None
+        self._symbols: tuple[Schema, SymbolTable] | None = None
 
         visible = torch.ones(STATE_FEATURES)
         visible[DEGREE] = float(degree_features)
@@ -106,6 +102,9 @@ class QueryScorer(nn.Module):
         self.focus = nn.Linear(size, size + 2)
         self.output = nn.Linear(3 * size, size)
         self.choice = nn.Linear(size, len(ROLES) * size + SORTS + MOVE_FEATURES + 1)
+
+        # Before any training, prefer the moves whose names are like the question's words.
+        self.choice.bias.data[len(ROLES) * size + SORTS :][:NAME_MATCHES] += NAME_BIAS
 
         self.summary = nn.Linear(size, 2 * size)
         self.ranker = nn.Sequential(
@@ -122,26 +121,21 @@ class QueryScorer(nn.Module):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_symbols": None}
 
-    def embed_symbols(self, schema: Schema) -> Tensor:
+    def embed_symbols(self, schema: Schema) -> SymbolTable:
         """A vector for each symbol of the schema. Prediction computes them once."""
         cached = self._symbols
         if cached is not None and cached[0] is schema and not self.training:
             return cached[1]
-        offsets, ids = map(self.tensor, schema.words)
-        words = self.word(self.tensor(schema.word_vectors)) * X("WM", 3.0)
-        parts = functional.embedding_bag(ids, words, offsets, include_last_offset=True)
-        symbols = (parts.view(-1, *self.name_parts.shape) * self.name_parts).sum(dim=1)
-        if X("ID", 1):
-            rows = self.tensor(schema.rows_in(self.rows))
-            symbols = symbols + self.identities.index_select(0, rows) * self.identity_dropout((rows > 0)[:, None].float()) * X("IDM", 1.0)
+        words = self.word(self.tensor(schema.word_vectors)) * WORD_GAIN
+        symbols = SymbolTable(words, schema.mixture)
         if not self.training:
             self._symbols = schema, symbols
         return symbols
 
-    def embed_tokens(self, vectors: np.ndarray, tokens: Tensor, features: Tensor) -> Tensor:
-        """From fixed word vectors and the encoder's output. The last row is the mask's."""
-        words = self.word(self.input_dropout(self.tensor(vectors))) * X("WM", 3.0)
-        words = words + self.token(torch.cat([self.dropout(tokens) * X("TOK", 0.0), features], dim=1))
+    def embed_tokens(self, vectors: np.ndarray, features: Tensor) -> Tensor:
+        """From fixed word vectors, as the schema's words are. The last row is the mask's."""
+        words = self.word(self.dropout(self.tensor(vectors))) * WORD_GAIN
+        words = words + self.token(features)
         if self.training:
             words = words * self.word_dropout(words.new_ones(len(words), 1))
         return torch.cat([words, self.mask])
@@ -151,7 +145,7 @@ class QueryScorer(nn.Module):
         rows = np.where(readings.rows == MASK, len(tokens) - 1, readings.rows)[present]
         words = tokens.index_select(0, self.tensor(rows))
         lanes = Lanes.pack(offsets_of(present.sum(axis=1)), words.device)
-        words = self.dropout(self.lstm(words, lanes) * X("LM", 2.0) + words)
+        words = self.dropout(self.lstm(words, lanes) * 2 + words)
         cells = self.tensor(np.flatnonzero(present))
         words = words.new_zeros(present.size, words.shape[1]).index_copy(0, cells, words)
         words = words.view(*present.shape, -1)
@@ -181,7 +175,10 @@ class QueryScorer(nn.Module):
         """
         relation, argument, first_type, second_type = symbols.unbind(dim=1)
         offset, gate = self.sorts.index_select(0, sorts).unbind(dim=1)
-        step, types = offset.addcmul(gate, relation) + argument, first_type.add(second_type, alpha=0.5)
+        step, types = (
+            offset.addcmul(gate, relation) + argument,
+            first_type.add(second_type, alpha=0.5),
+        )
         nodes = self.state(features * self.visible) + types
         hidden = self.cell(torch.cat([step, nodes, before.context], dim=1), before.hidden)
 
@@ -189,16 +186,18 @@ class QueryScorer(nn.Module):
         query, wary, wise = self.focus(hidden).split([size, 1, 1], dim=1)
         bias = encoded.padding.index_select(0, readings)
         bias = bias.addcmul(wary - 1, before.attended).addcmul(wise - 1, explained)
-        attention = torch.baddbmm(bias[:, None], query[:, None], words.mT, alpha=X("AT", 0.3)).softmax(dim=2)
+        attention = torch.baddbmm(bias[:, None], query[:, None], words.mT, alpha=0.3).softmax(dim=2)
         context, attention = torch.bmm(attention, words)[:, 0], attention[:, 0]
 
-        output = self.output(torch.cat([hidden, context, nodes], dim=1)).tanh() + context * X("CR", 0.5)
+        output = self.output(torch.cat([hidden, context, nodes], dim=1)).tanh() + context * 0.5
         roles, weights, gain = self.choice(output).split(
             [len(ROLES) * size, SORTS + MOVE_FEATURES, 1], dim=1
         )
-        weights = torch.cat([weights * X("FM", 2.0), (gain + X("G", 4.0)) * attention], dim=1)
-        after = Thoughts(hidden, context, before.attended + attention, before.path + step, types, output)
-        return after, roles.reshape(-1, len(ROLES), size) * X("RM", 0.5), weights
+        weights = torch.cat([weights * 2, (gain + ALIGNMENT_GAIN) * attention], dim=1)
+        after = Thoughts(
+            hidden, context, before.attended + attention, before.path + step, types, output
+        )
+        return after, roles.reshape(-1, len(ROLES), size) * 0.5, weights
 
     def rank(
         self,
@@ -212,7 +211,14 @@ class QueryScorer(nn.Module):
         missed = encoded.importance.index_select(0, readings) * (1 - explained)
         unexplained = torch.bmm(missed[:, None], encoded.words.index_select(0, readings))[:, 0]
         for_path, for_types = self.summary(encoded.summaries).index_select(0, readings).chunk(2, 1)
-        vectors = [for_path * thoughts.path, for_types * thoughts.types, thoughts.output, unexplained * 0.3]
+        vectors = [
+            for_path * thoughts.path,
+            for_types * thoughts.types,
+            thoughts.output,
+            unexplained * 0.3,
+        ]
         of_state, others = features.split([STATE_FEATURES, features.shape[1] - STATE_FEATURES], 1)
         scalars = [of_state * self.visible, others, missed.sum(dim=1, keepdim=True)]
-        return self.ranker(torch.cat([self.dropout(torch.cat(vectors, dim=1)), *scalars], dim=1))[:, 0] * X("RK", 1.0)
+        return self.ranker(torch.cat([self.dropout(torch.cat(vectors, dim=1)), *scalars], dim=1))[
+            :, 0
+        ]

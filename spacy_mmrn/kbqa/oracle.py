@@ -6,6 +6,7 @@ ranked by an approximate reward, their nearness to the answers, and dropped wher
 (the paper's section 4.3). The result does not depend on the model, so it is computed once.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +18,16 @@ from .moves import SAMPLED_NODES, list_moves, make_moves, mix, set_keys
 from .questions import Questions
 from .records import Frontier, Limits, blank_moves, root_frontier
 from .rewards import Gold, answer_rewards
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
+from .thresholds import Gap, gaps_in
 
-WIDTH = X("OW", 128)  # states of one depth
-TRIALS = 4 * WIDTH  # moves executed to find them
+# The states kept at one depth. Nearness can't tell which superlative or count is the right one,
+# so where those are possible the search is wider.
+WIDTH, BLIND_WIDTH = 24, 128
+TRIALS = 4  # moves executed for each state kept
 MARKED_EDGES = 30_000  # followed back from the answers, for each distance
 LOOKED_AT = 256  # targets of a hop
-GUIDE_SIZE = 1024
+GUIDE_SIZE, MAX_GAPS = 1024, 16
+KEPT_SHARE = 0.3  # of the best value: a move that leads to less is left out of the guide
 DISCOUNT = 0.97  # for each step, so that of equal queries the shorter is preferred
 # A node's nearness is 0 if it is far from every answer, else one of these.
 TWO_HOPS, ONE_HOP, ANSWER = 1, 2, 3
@@ -37,6 +40,7 @@ class Guide(NamedTuple):
     values: np.ndarray
     best: float  # the highest reward found
     mention: int  # the tokens that name the best query's topic; 0 if it can do without one
+    gaps: Sequence[Gap] = ()  # if no query is perfect: the bounds that would make one so
 
 
 @kernel
@@ -54,45 +58,52 @@ def find_guide(question: Questions, gold: Gold, limits: Limits, nearness: np.nda
     marked = _mark(graph, gold.nodes, nearness)
     # Any set might have the right size, so nothing steers the search for a count.
     floor = 0.3 if gold.count >= 0 else 0.0
+    width = BLIND_WIDTH if floor or graph.scales.any() else WIDTH
     frontier, moves = root_frontier(np.zeros(1, np.int32)), question.first_moves()
     numbers, promises, known = np.zeros(1, np.int64), np.ones(1), {0: 0}
-    edges, perfect_at = [], np.inf
+    edges, visited, is_perfect = [], [], False
     for depth in range(limits.hops + limits.constraints + 3):
         keys, sources = edge_keys(frontier.states, moves), numbers[moves["state"]]
         ends = np.flatnonzero(moves["op"] >= Op.COUNT)
         rewards = answer_rewards(graph, frontier, moves[ends], gold)
         edges.append((keys[ends], sources[ends], np.full(len(ends), -1), rewards))
-        if rewards.max(initial=0) == 1:
-            perfect_at = min(perfect_at, depth)
-        if depth > perfect_at + X("OD", 0):
+        if is_perfect:  # one depth more is searched, as the shortest query may be an accident
             break
-        hopes = _hopes(graph, frontier, moves, promises, nearness, limits.hops, floor)
-        tried = _best(hopes, TRIALS)
+        is_perfect = rewards.max(initial=0) == 1
+        ahead = 0 if is_perfect else limits.hops
+        hopes = _hopes(graph, frontier, moves, promises, nearness, limits.hops, ahead, floor)
+        tried = _best(hopes, TRIALS * width if depth else len(hopes))
         frontier = make_moves(graph, frontier, moves[tried], limits.budget)
         promises = _promises(frontier, nearness, gold.size, limits.hops, floor)
-        kept, targets = _merge(frontier.states, promises, known)
+        kept, targets = _merge(frontier.states, promises, known, width if depth else 2 * width)
         edges.append((keys[tried], sources[tried], targets, np.zeros(len(tried))))
         if depth == 0:
             first_moves, first_targets = moves[tried], targets
         if not len(kept):
             break
         frontier = Frontier(frontier.states[kept], frontier.pool)
+        visited.append(frontier)
         numbers, promises = targets[kept], promises[kept]
         moves = list_moves(graph, menu, question.clues, frontier, limits)
     nearness[marked] = 0
     keys, sources, targets, rewards = map(np.concatenate, zip(*edges, strict=True))
     values, reach = _back_up(sources, targets, rewards, len(known))
-    kept = _best(values * (values >= X("OK", 0.4) * reach[0]), GUIDE_SIZE)
+    kept = _best(values * (values >= KEPT_SHARE * reach[0]), GUIDE_SIZE)
     starts = reach[first_targets]
     needs_topic = starts[first_moves["op"] == Op.NO_TOPIC].max(initial=0) < 0.5 * reach[0]
     mention = int(first_moves["quoted"][starts.argmax()]) if needs_topic else 0
-    return Guide(keys[kept], values[kept].astype(np.float32), rewards.max(initial=0), mention)
+    best, gaps = float(rewards.max(initial=0)), []
+    if 0 < best < 1 < gold.size == len(gold.nodes):
+        gaps = [gap for states in visited for gap in gaps_in(graph, states, gold.nodes)]
+    return Guide(keys[kept], values[kept].astype(np.float32), best, mention, gaps[:MAX_GAPS])
 
 
 def guide_to_decline() -> Guide:
     moves = set_keys(blank_moves(2, op=[Op.NO_TOPIC, Op.STOP]))
     # Neither move changes the empty set of nodes, so both are made from the root.
-    return Guide(edge_keys(root_frontier(np.zeros(1)).states, moves), np.ones(2, np.float32), 1.0, 0)
+    return Guide(
+        edge_keys(root_frontier(np.zeros(1)).states, moves), np.ones(2, np.float32), 1.0, 0
+    )
 
 
 def _best(values: np.ndarray, count: int) -> np.ndarray:
@@ -101,7 +112,7 @@ def _best(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _merge(
-    states: np.ndarray, promises: np.ndarray, known: dict[int, int]
+    states: np.ndarray, promises: np.ndarray, known: dict[int, int], width: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The new states worth expanding, and each state's number (-1 if it is dropped)."""
     is_closed = (states["op"] >= Op.LARGEST) + 2 * (states["op"] == Op.NO_TOPIC)
@@ -110,7 +121,7 @@ def _merge(
     numbers, kept = np.full(len(states), -1), []
     order = _best(promises, len(states))
     for row, identity in zip(order.tolist(), identities[order].tolist(), strict=True):
-        if identity not in known and len(kept) < WIDTH:
+        if identity not in known and len(kept) < width:
             known[identity] = len(known)
             kept.append(row)
         numbers[row] = known.get(identity, -1)
@@ -177,7 +188,7 @@ def _promises(
         if state.hops == max_hops or counts[ANSWER] == state.end - state.start:
             promise *= max(counts[ANSWER] / n_answers, floor) ** 0.5
         if state.op <= Op.NO_TOPIC:  # a hub among the answers may have hidden the way
-            promise = max(promise, 0.1)
+            promise = max(promise, 0.1 if state.op == Op.TOPIC else 1.0)
         promises[row] = promise * 0.7**state.constraints * (0.5 if state.op >= Op.MOST else 1.0)
     return promises
 
@@ -190,9 +201,10 @@ def _hopes(
     promises: np.ndarray,
     nearness: np.ndarray,
     max_hops: int,
+    ahead: int,
     floor: float,
 ) -> np.ndarray:
-    """The approximate reward of each move, before it is executed."""
+    """The approximate reward of each move, before it is executed, if `ahead` more may follow."""
     offsets, relations, targets = graph.offsets, graph.relations, graph.targets
     hopes, counts = np.zeros(len(moves)), np.zeros(4, np.int64)
     for row, move in enumerate(moves):
@@ -200,7 +212,7 @@ def _hopes(
         if move.op <= Op.MEMBERS:
             hopes[row] = 1.0
         elif move.op <= Op.OTHERS and move.size > 16 * LOOKED_AT:
-            hopes[row] = max(0.01 * promises[move.state], floor / 2)
+            hopes[row] = max(0.01 * promises[move.state] * (ahead > 0), floor / 2)
         elif move.op <= Op.OTHERS:
             counts[:] = 0
             stride = (state.end - state.start) // SAMPLED_NODES + 1
@@ -208,7 +220,7 @@ def _hopes(
                 start, end = edges_of(offsets, relations, node, move.relation)
                 for target in targets[start:end]:
                     counts[nearness[target]] += 1
-            hopes[row] = _approximate_reward(counts, max_hops - state.hops - 1, floor)
+            hopes[row] = _approximate_reward(counts, min(max_hops - state.hops - 1, ahead), floor)
             hopes[row] *= 0.7**state.constraints
         elif move.op < Op.COUNT and move.size > 0:
             hopes[row] = promises[move.state] * (0.9 if move.quoted else 0.7)

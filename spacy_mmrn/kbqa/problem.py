@@ -19,6 +19,9 @@ from .scoring import BatchScorer
 from .space import Beam, Queries, QuerySpace, last_actions
 
 REWARD_WEIGHT = SoftmaxMargin.sharpness
+# The ranker learns only from queries whose steps' log-probability is this near to the best: it
+# never meets others in prediction.
+NEAR = 8.0
 
 
 class QueryProblem:
@@ -46,7 +49,9 @@ class QueryProblem:
         self._is_guided = False
 
     def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
-        paths = self._queries(guided=True).paths
+        pool = self._queries(guided=True)
+        steps = replace(pool.paths, rewards=pool.step_scores.detach().numpy())
+        paths = pool.paths.take(np.flatnonzero(shortfalls(steps) < NEAR))
         return paths.top(k, score_weight=score_weight, reward_weight=reward_weight)
 
     def sample(self, k: int) -> Paths:

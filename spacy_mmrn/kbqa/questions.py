@@ -47,7 +47,9 @@ class Questions:
         self.docs, self.links, self.schema = docs, links, schema
         self.offsets = offsets_of([len(doc) for doc in docs])
         tokens = [token for doc in docs for token in doc]
-        vectors, similarities = zip(*(schema.look_up(token.lower_) for token in tokens), strict=True)
+        vectors, similarities = zip(
+            *(schema.look_up(token.lower_) for token in tokens), strict=True
+        )
         self.vectors, self.similarities = np.array(vectors), np.array(similarities)
         self.is_value = np.zeros(len(tokens), np.float32)
         stems = np.zeros((len(docs), max(map(len, docs))), np.int64)

@@ -1,8 +1,7 @@
 """From ranked queries to the plain data that `kb.results` reads."""
 
-import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
@@ -12,8 +11,9 @@ from ..kb import rdf
 from ..kb.execution import judge, predecessors
 from ..kb.literals import Kind
 from ..kb.query import Step, Term
-from ..kb.results import RESULT_VERSION
+from ..kb.results import store_result
 from ..kb.steps import COMPARISONS, HOPS, Op
+from .decision import Choice
 from .questions import spell_bound
 from .schema import Schema
 from .space import Queries
@@ -23,41 +23,8 @@ NO_TOPIC = "The question names nothing that the knowledge base can answer it fro
 NO_MATCH = "Nothing in the knowledge base matches the query."
 
 
-class Choice(NamedTuple):
-    """The best of a question's queries that give one set of answers."""
-
-    path: int
-    features: tuple[float, float]  # for calibration
-
-
-def declined(reason: str) -> dict[str, Any]:
-    return {"version": RESULT_VERSION, "query": None, "reason": reason}
-
-
-def choose(queries: Queries, n_questions: int, k: int) -> list[list[Choice]]:
-    """Each question's `k` likeliest sets of answers. Queries that agree pool their probability."""
-    paths, endings = queries.paths, queries.last_moves
-    states = queries.frontier.states.take(endings["state"])
-    is_count, sizes = endings["op"] == Op.COUNT, states["end"] - states["start"]
-    outcomes = np.where(is_count, sizes + 1, states["digest"]).tolist()
-    steps, order = queries.step_scores.exp().tolist(), np.argsort(-paths.scores, kind="stable")
-    items, scores = paths.items.tolist(), paths.scores.tolist()
-    groups: list[dict[int, list[float]]] = [{} for _ in range(n_questions)]
-    peaks: dict[int, float] = {}
-    for path in order.tolist():
-        group = groups[items[path]].setdefault(outcomes[path], [0.0, 0.0, path])
-        group[0] += math.exp(scores[path] - peaks.setdefault(items[path], scores[path]))
-        group[1] += steps[path]
-    chosen = []
-    for outcomes_of in groups:
-        total = sum(group[0] for group in outcomes_of.values())
-        best = sorted(outcomes_of.values(), key=lambda group: -group[0])[:k]
-        chosen.append([Choice(int(path), (_logit(w / total), _logit(p))) for w, p, path in best])
-    return chosen
-
-
-def _logit(probability: float) -> float:
-    return math.log((probability + 1e-3) / (1 + 1e-3 - min(probability, 1.0)))
+def declined(reason: str) -> str:
+    return store_result(None, reason)
 
 
 class Reporter:
@@ -65,7 +32,7 @@ class Reporter:
         self.kb, self.graph, self.queries = schema.kb, schema.graph, queries
         self.schema, self.calibrate = schema, calibrate
 
-    def report(self, doc: Doc, choices: list[Choice], threshold: float) -> dict[str, Any]:
+    def report(self, doc: Doc, choices: list[Choice], threshold: float) -> str:
         if not choices or not len(self._moves(choices[0])[:-1]):
             return declined(NO_TOPIC)
         confidences = self.calibrate(np.array([choice.features for choice in choices])).tolist()
@@ -79,9 +46,7 @@ class Reporter:
             for rank, confidence in enumerate(confidences)
             if len(moves := self._moves(choices[rank])) > 1
         )
-        best["alternatives"] = others
-        reason = None if best["answers"] else NO_MATCH
-        return {"version": RESULT_VERSION, "query": best, "reason": reason}
+        return store_result(best | {"alternatives": others}, None if best["answers"] else NO_MATCH)
 
     def _moves(self, choice: Choice) -> np.ndarray:
         moves = self.queries.moves.take(self.queries.paths[choice.path])
@@ -91,7 +56,10 @@ class Reporter:
         self, doc: Doc, moves: np.ndarray, confidence: float, *, is_best: bool
     ) -> dict[str, Any]:
         kb, first, last = self.kb, moves[0], moves[-1]
-        nodes, state = self.queries.answer_nodes(kb, last), self.queries.frontier.states[last["state"]]
+        nodes, state = (
+            self.queries.answer_nodes(kb, last),
+            self.queries.frontier.states[last["state"]],
+        )
         is_count = last["op"] == Op.COUNT
         # A stop is worth writing only if it leaves mediators out.
         written = moves if is_count or len(nodes) < state["end"] - state["start"] else moves[:-1]
@@ -104,7 +72,7 @@ class Reporter:
         data = {
             "steps": [step.to_stored() for step in write_steps(self.schema, written)],
             "topic": topic,
-            "answers": [list(answer) for answer in answers],
+            "answers": answers,
             "n_answers": 1 if is_count else len(nodes),
             "confidence": confidence,
             "cut_short": bool(state["cut_short"]),
@@ -135,7 +103,11 @@ class Reporter:
             elif op in (Op.MEMBERS, Op.TYPE):
                 yield position, nodes, np.full(len(nodes), ~argument)
             elif Op.HAS <= op < Op.MOST:
-                yield position, nodes, judge(self.graph, nodes, op, relation, argument, low, high)[1]
+                yield (
+                    position,
+                    nodes,
+                    judge(self.graph, nodes, op, relation, argument, low, high)[1],
+                )
 
 
 def write_steps(schema: Schema, moves: np.ndarray) -> list[Step]:
@@ -150,8 +122,8 @@ def write_steps(schema: Schema, moves: np.ndarray) -> list[Step]:
             term = Term(kb.ids[argument], kb.names[argument], str(rdf.node_term(kb, argument)))
         if relation >= 0:
             predicate = schema.relation_term(relation // 2)
-        elif op == Op.STOP:
-            predicate = Term("name", "name", f"<{rdf.LABEL}>")
+        elif op == Op.STOP and (named := rdf.name_predicate(kb)) is not None:
+            predicate = Term("name", "name", str(named))
         dated = Op.WITHIN <= op < Op.MOST and bool(schema.graph.scales[relation] == Kind.DATE)
         bound = spell_bound(low, dated=dated) if op in COMPARISONS and term is None else None
         steps.append(Step(op, predicate, relation >= 0 and relation % 2 == 1, term, bound, dated))

@@ -1,13 +1,14 @@
-"""The reward: the F1 of a query's answers (delayed), and its likeness to a gold graph (explicit)."""
+"""The reward: the F1 of a query's answers (delayed) and its likeness to a gold graph."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.training import Example
 
 from ..arrays import Floats
+from ..corpus import supervision
 from ..jit import kernel
 from ..kb.execution import Graph, lower_bound
 from ..kb.literals import Kind, parse_literal
@@ -19,11 +20,9 @@ from ..search import Paths
 from .graphs import step_identities
 from .records import Frontier
 from .space import Queries, last_actions
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
 # The margin that is asked between a right and a wrong query.
-SCALE = X("SCALE", 3.0)
+SCALE = 3.0
 # Where a list of answers is partial, recall weighs this many times as much as precision.
 PARTIAL_RECALL_WEIGHT = 16.0
 
@@ -86,7 +85,14 @@ class AnsweringBatch:
     golds: Sequence[Gold | None]
     gold_steps: Sequence[np.ndarray | None]
 
-    def answers(self, paths: Paths) -> list[list[Answer]]:
+    @property
+    def feedback(self) -> list[Any]:
+        return [supervision(example).feedback for example in self.examples]
+
+    def standard_reward(self) -> Reward:
+        return reward_answers(self)
+
+    def analyses(self, paths: Paths) -> list[list[Answer]]:
         """What each path's query returns."""
         endings = self.queries.moves.take(last_actions(paths))
         return [self.queries.answers(self.kb, move) for move in endings]

@@ -1,17 +1,18 @@
 """What question answering derives, once, from a knowledge base's relations and types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from spacy.vocab import Vocab
 
 from ..arrays import offsets_of
 from ..kb import rdf
-from ..kb.query import Term
 from ..kb.execution import Graph
 from ..kb.literals import Kind
+from ..kb.query import Term
 from ..kb.steps import Op
 from ..kb.store import KnowledgeBase
 from ..kb.strings import fold
@@ -20,6 +21,7 @@ from .moves import HOLDERS, Menu, survey
 from .records import blank_moves
 
 WORD_CACHE_BYTES = 64 << 20
+PLACE_WEIGHT = 0.5  # of "people.person" in "people.person.spouse"
 LONGEST_NAME = 8  # words of each part of a symbol's name
 # A relation is a category (gender, status) if a few values cover most of its triples. A question
 # can imply such a value without naming it: "brother" means male.
@@ -36,7 +38,7 @@ class Threshold(NamedTuple):
 
 
 class Words(NamedTuple):
-    """The words of symbol s: `ids[offsets[2s]:offsets[2s + 1]]` name it, and the next run places it."""
+    """The words `ids[offsets[2s]:offsets[2s + 1]]` name symbol s, and the next run places it."""
 
     offsets: np.ndarray
     ids: np.ndarray
@@ -51,13 +53,10 @@ class Schema:
         relations, values = _category_values(kb)
         nodes, symbols = np.unique(values, return_inverse=True)
         first_type = 1 + len(kb.relation_ids)
-        self.keys = [
-            "",
-            *(f"relation {id}" for id in kb.relation_ids),
-            *(f"type {id}" for id in kb.type_ids),
-            *(f"value {kb.ids[node]}" for node in nodes.tolist()),
-        ]
         self.words, self.word_vectors = self._read_names(nodes)
+        self.mixture = _mixture(self.words, len(self.word_vectors))
+        triples = np.log1p(kb.relation_kinds.sum(axis=1))
+        self.frequencies = np.append(0, triples - triples.max(initial=0)) / 4  # by symbol
         symbols += first_type + len(kb.type_ids)
         categories = blank_moves(
             len(values), op=Op.HAS, relation=relations, argument=values, symbol=symbols
@@ -72,17 +71,9 @@ class Schema:
             kb.names.data,
             first_type,
         )
-        self._rows: tuple[Mapping[str, int], np.ndarray] | None = None
         row_bytes = len(self.word_vectors) + 4 * self.lexicon.width + 512
         self.look_up = lru_cache(WORD_CACHE_BYTES // row_bytes)(self._look_up)
         self.relation_term = cache(self._relation_term)
-
-    def rows_in(self, rows: Mapping[str, int]) -> np.ndarray:
-        """Where a model, perhaps trained on another knowledge base, keeps each symbol; or 0."""
-        known = self._rows
-        if known is None or known[0] is not rows:
-            known = self._rows = rows, np.array([rows.get(key, 0) for key in self.keys])
-        return known[1]
 
     def _relation_term(self, relation: int) -> Term:
         kb = self.kb
@@ -112,6 +103,14 @@ class Schema:
             for id, op, value in self.thresholds
             if (relation := self.kb.relation(id)) is not None and self.graph.scales[2 * relation]
         ]
+
+
+def _mixture(words: Words, n_words: int) -> csr_array:
+    """Each word's weight in each symbol: a mean over its name, and a lesser one over its place."""
+    lengths = np.diff(words.offsets)
+    shares = np.resize([1.0, PLACE_WEIGHT], len(lengths)) / np.maximum(lengths, 1)
+    weights = shares.repeat(lengths).astype(np.float32)
+    return csr_array((weights, words.ids, words.offsets[::2]), (len(lengths) // 2, n_words))
 
 
 def _category_values(kb: KnowledgeBase) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from ..arrays import Ints
 from ..kb.steps import Op
-from .choice import move_log_probabilities
 from .features import (
     ARGUMENT_SYMBOL,
     MASK,
@@ -19,6 +18,7 @@ from .features import (
     describe_moves,
     describe_states,
     make_readings,
+    match_types,
 )
 from .model import QueryScorer, Thoughts
 from .questions import Questions
@@ -36,6 +36,7 @@ class _Stage(NamedTuple):
     peaks: np.ndarray
     sums: np.ndarray
     origins: np.ndarray  # each state's first move
+    explained: np.ndarray  # by the path's moves, or by the type of the state's nodes
     slots: np.ndarray
     move_features: np.ndarray
     totals: Tensor  # of each move, the log-probability of the path that ends in it
@@ -44,15 +45,13 @@ class _Stage(NamedTuple):
 class BatchScorer:
     """Keeps every stage's tensors, so that a path found without regard to gradients has them."""
 
-    def __init__(
-        self, network: QueryScorer, questions: Questions, tokens: Tensor, link_scores: Tensor
-    ) -> None:
+    def __init__(self, network: QueryScorer, questions: Questions, link_scores: Tensor) -> None:
         self.network, self.questions = network, questions
         self.symbols = network.embed_symbols(questions.schema)
         self.start_scores = torch.cat([link_scores, network.no_topic.expand(len(questions))]).cpu()
         self.start_totals = self._normalise(self.start_scores)
         features = np.column_stack([questions.is_value, self._mention_chances()])
-        self.tokens = network.embed_tokens(questions.vectors, tokens, network.tensor(features))
+        self.tokens = network.embed_tokens(questions.vectors, network.tensor(features))
         self.stages: list[_Stage] = []
 
     def _normalise(self, scores: Tensor) -> Tensor:
@@ -114,23 +113,42 @@ class BatchScorer:
             schema.graph, schema.menu, questions.clues.stems, frontier
         )
         readings = frontier.states["reading"].astype(np.int64)
+        rows = self.readings.rows[readings]
+        typed = match_types(schema.words, questions.similarities, rows, types, features)
+        explained = np.maximum(peaks[:, MOVE_FEATURES:], typed)
         symbols = np.concatenate([arrivals[:, RELATION_SYMBOL : ARGUMENT_SYMBOL + 1], types], 1)
         thoughts, roles, weights = self.network.think(
             self.encoded,
             tensor(readings),
             before,
             tensor(arrivals[:, SORT].copy()),
-            self.symbols.index_select(0, tensor(symbols.ravel())).view(*symbols.shape, -1),
+            self.symbols.look_up(symbols),
             tensor(features),
-            tensor(peaks[:, MOVE_FEATURES:]),
+            tensor(explained),
         )
         slots, move_features = describe_moves(
-            schema.words, questions.similarities, self.readings, frontier.states, moves
+            schema.words,
+            schema.frequencies,
+            questions.similarities,
+            self.readings,
+            frontier.states,
+            moves,
         )
-        scores = move_log_probabilities(roles, weights, self.symbols, slots, move_features)
+        scores = self.symbols.log_probabilities(roles, weights, slots, move_features)
         totals = scores + totals.index_select(0, torch.from_numpy(slots[:, STATE].copy()))
         self.stages.append(
-            _Stage(thoughts, readings, features, peaks, sums, origins, slots, move_features, totals)
+            _Stage(
+                thoughts,
+                readings,
+                features,
+                peaks,
+                sums,
+                origins,
+                explained,
+                slots,
+                move_features,
+                totals,
+            )
         )
         return scores.detach().numpy()
 
@@ -143,18 +161,15 @@ class BatchScorer:
         rows = tensor(states)
         columns = zip(*(stage.thoughts[3:] for stage in stages), strict=True)
         chosen = [torch.cat(column).index_select(0, rows) for column in columns]
-        readings, features, peaks, sums, origins = (
+        readings, features, peaks, sums, origins, explained = (
             np.concatenate(column)[states]
-            for column in zip(*(stage[1:6] for stage in stages), strict=True)
+            for column in zip(*(stage[1:7] for stage in stages), strict=True)
         )
         totals = torch.cat([stage.totals for stage in stages])[torch.from_numpy(moves)]
-        link_totals = self.start_totals.detach().numpy()[origins]
         others = [
             ops == Op.COUNT,
             origins >= len(self.questions.links.nodes),
-            np.exp(link_totals),
-            link_totals / 5,
-            (totals.detach().numpy() - link_totals) / 5,
+            np.exp(self.start_totals.detach().numpy()[origins]),
         ]
         features = np.column_stack([features, peaks[:, :MOVE_FEATURES], sums, *others])
         verdicts = self.network.rank(
@@ -162,6 +177,6 @@ class BatchScorer:
             tensor(readings),
             Thoughts(*chosen, *chosen),
             tensor(features),
-            tensor(peaks[:, MOVE_FEATURES:]),
+            tensor(explained),
         )
         return totals + verdicts.cpu(), totals

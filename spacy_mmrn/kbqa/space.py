@@ -136,7 +136,9 @@ class QuerySpace:
             paths = replace(paths, items=paths.items % len(self.questions)).take(distinct)
             last = last.take(distinct)
         scores, step_scores = self.scorer.rank(
-            last["state"].astype(np.int64) - n_roots, last_actions(paths) - n_first_moves, last["op"]
+            last["state"].astype(np.int64) - n_roots,
+            last_actions(paths) - n_first_moves,
+            last["op"],
         )
         paths = replace(paths, scores=scores.detach().numpy().astype(np.float64))
         return Queries(paths, moves, frontier, scores, step_scores)

@@ -1,4 +1,4 @@
-"""The linker's share of the search: the entities that a question may start from, and their scores."""
+"""The linker's share of the search: the entities that a question may start from, scored."""
 
 from collections.abc import Sequence
 from pathlib import Path

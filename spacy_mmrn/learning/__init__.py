@@ -5,6 +5,7 @@ without gradients, then scores just the paths that it found with them.
 """
 
 from .calibration import Calibrator
+from .feedback import FeedbackReward, feedback_reward
 from .objectives import MaxMargin, Objective, reinforce, reinforce_plus
 from .problems import LatticeProblem, Problem, search_lattice
 from .registry import objectives, rewards
@@ -13,12 +14,14 @@ from .softmax_margin import SoftmaxMargin
 
 __all__ = [
     "Calibrator",
+    "FeedbackReward",
     "LatticeProblem",
     "MaxMargin",
     "Objective",
     "Problem",
     "Reward",
     "SoftmaxMargin",
+    "feedback_reward",
     "objectives",
     "reinforce",
     "reinforce_plus",

@@ -1,6 +1,7 @@
 """What an objective needs of a task, and its form for lattices."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ from .reward import Reward
 
 # How many best and how many sampled paths a delayed reward gets to judge.
 POOL_SIZE = 16
+# Then, this many times, it judges the paths that differ least from the best one so far.
+CLIMBS, NEIGHBOURS = 3, 24
 
 
 class Problem(Protocol):
@@ -56,7 +59,21 @@ class LatticeProblem:
             return self._judged(search_lattice(weighted, self.beam_width, k))
         best = search_lattice(weighted, self.beam_width, max(k, POOL_SIZE))
         pool = Paths.join([best, self.lattice.sample(POOL_SIZE, self.rng)]).distinct()
-        return self._judged(pool).top(k, score_weight=score_weight, reward_weight=reward_weight)
+        top = partial(Paths.top, score_weight=score_weight, reward_weight=reward_weight)
+        pool = top(self._judged(pool), k)
+        # A poor model finds a high reward only by climbing. A low one is never far away.
+        for _ in range(CLIMBS if reward_weight > 0 else 0):
+            neighbours = self._judged(self._neighbours(top(pool, 1)))
+            pool = top(Paths.join([pool, neighbours]).distinct(), k)
+        return pool
+
+    def _neighbours(self, paths: Paths) -> Paths:
+        """Paths that change few actions: the likeliest such changes, give or take some noise."""
+        scores = self.lattice.scores
+        spread = np.ptp(scores[np.isfinite(scores)]) if len(paths.actions) else 0.0
+        bonus = self.rng.gumbel(size=scores.shape)
+        bonus.ravel()[paths.actions] = 10 + spread
+        return self.lattice.reweighted(1.0, bonus).best(NEIGHBOURS)
 
     def sample(self, k: int) -> Paths:
         return self._judged(self.lattice.sample(k, self.rng))

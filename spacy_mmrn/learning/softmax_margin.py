@@ -10,8 +10,6 @@ from ..arrays import Floats, Ints
 from ..search import Paths
 from .problems import Problem
 from .registry import objectives
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class SoftmaxMargin:
     """
 
     paths: int = 64
-    sharpness: float = X("SHARP", 3.0)
+    sharpness: float = 3.0
 
     def __call__(self, problem: Problem) -> Tensor:
         references = problem.search(score_weight=1.0, reward_weight=self.sharpness, k=self.paths)

@@ -14,7 +14,14 @@ from ..kb.lookup import list_surfaces
 from ..kb.names import index_names
 from ..kb.store import KnowledgeBase
 from .entities import Entities
-from .features import ATTRIBUTES, FEATURES, Facts, describe_candidates, describe_mentions
+from .features import (
+    ATTRIBUTES,
+    FEATURES,
+    MENTION_FEATURES,
+    Facts,
+    describe_candidates,
+    describe_mentions,
+)
 from .matching import Generator, NameMatcher, Sources
 from .usage import Recollection
 from .words import Words
@@ -49,6 +56,10 @@ class Candidates:
 
     def feature(self, name: str) -> Floats:
         return self.features[:, FEATURES.index(name)]
+
+    def mention_feature(self, name: str) -> Floats:
+        """Of each candidate's mention."""
+        return self.mention_features[self.mentions, MENTION_FEATURES.index(name)]
 
     def take(self, rows: Ints) -> "Candidates":
         """These candidates, and only their mentions."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from thinc.api import Model
 from torch import Tensor
 
 from ..arrays import Bools, Floats
-from ..corpus import NIL
+from ..corpus import NIL, Supervision, supervision
+from ..corpus.names import presumed_share
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
 from ..evaluation.verdicts import judge_links
@@ -24,6 +26,8 @@ from ..pipe import RewardPipe, batches
 from .annotations import Presets, annotate
 from .candidates import CandidateFinder, Candidates, common_attributes
 from .decisions import PRIOR_CALIBRATION, Decider, Decision, Prediction
+from .discovery import survey
+from .entity_scores import judge_by_entities, links_of, score_entity_lists
 from .matching import Generator
 from .memory import Memory, count_usage, list_aliases
 from .model import LinkNetwork
@@ -98,15 +102,33 @@ class EntityLinker(RewardPipe):
         if (meaning := self.shim.averaged.meaning) is not None:
             meaning.remember(self.vocab)
         self.cfg["attributes"] = common_attributes(self.find_kb())
-        aliases = list_aliases(get_examples())
+        added = self._add_unlisted(map(supervision, get_examples()))
+        finder = self._make_finder(Memory())
+        found, self.cfg["listed_share"] = survey(get_examples(), finder)
+        discovered = [(text, finder.kb.ids[node], 0, 1) for text, node in found]
+        aliases = list_aliases(get_examples(), self._make_finder(Memory(discovered)))
         self.cfg["links"] = sum(count for *_, count in aliases)
-        memory = Memory(aliases, self._add_unlisted({id for _, id, _, _ in aliases}))
-        usage, folds = count_usage(get_examples(), self._make_finder(memory))
+        memory = Memory(aliases, added)
+        # Partial examples understate how often a phrase is linked, so they count only when alone.
+        for partial in (False, True):
+            usage, folds = count_usage(get_examples(), self._make_finder(memory), partial=partial)
+            if usage:
+                break
         self.model.attrs["memory"] = replace(memory, usage=usage, usage_folds=folds).to_dict()
 
-    def _add_unlisted(self, linked: set[str]) -> list[str]:
-        kb = self.find_kb()
-        unlisted = sorted(id for id in linked if kb.node(id) is None)
+    def _add_unlisted(self, supervisions: Iterable[Supervision]) -> list[str]:
+        kb, ids, listed = self.find_kb(), set[str](), set[str]()
+        for labels in supervisions:
+            ids.update(link.kb_id for link in labels.links or () if link.kb_id not in (None, NIL))
+            listed.update(labels.entities or ())
+        fits = {name: len(kb.find(name)) for name in sorted(listed)}
+        if ambiguous := [name for name, count in fits.items() if count > 1]:
+            logger.warning(
+                f"[{self.name}] {len(ambiguous):,} names in `entities`, such as {ambiguous[0]!r}, "
+                "fit several entities. Any of those counts as right. `spacy mmrn check` lists them."
+            )
+        unknown = {name for name, count in fits.items() if not count}
+        unlisted, linked = sorted(unknown | {id for id in ids if kb.node(id) is None}), ids | listed
         if unlisted:
             examples = ", ".join(map(repr, unlisted[:3]))
             if len(unlisted) == len(linked):
@@ -116,7 +138,8 @@ class EntityLinker(RewardPipe):
                 )
             logger.warning(
                 f"[{self.name}] {len(unlisted):,} of the {len(linked):,} ids in the training data, "
-                f"such as {examples}, are not in the knowledge base. The pipeline's copy gets them."
+                f"such as {examples}, are not in the knowledge base. The pipeline's copy gets "
+                "them. `spacy mmrn check` lists them with near matches."
             )
             self.find_kb.pipe.add(entities=[(id, id) for id in unlisted])
         return unlisted
@@ -134,7 +157,8 @@ class EntityLinker(RewardPipe):
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: LinkNetwork
     ) -> LinkingProblem:
-        settings = (self.reward_function, self.make_rng(), self.beam_width)
+        presumed = presumed_share(self.cfg.get("listed_share"))
+        settings = (self.reward_function, self.make_rng(), self.beam_width, presumed)
         return ProblemMaker(network, self._candidates(), *settings)(examples, tokens)
 
     def loss(self, problem: LinkingProblem) -> Tensor:
@@ -196,9 +220,11 @@ class EntityLinker(RewardPipe):
         for doc, example, prediction in zip(docs, examples, self.predict(docs), strict=True):
             annotate(doc, prediction, threshold=0.0)
             made = {decision.start: decision.evidence for decision in prediction.decisions}
-            if verdicts := judge_links(Example(doc, example.reference)):
-                for spans, right in ((verdicts.right, True), (verdicts.wrong, False)):
-                    judged += [(made[span.start], right) for span in spans if span.start in made]
+            result = Example(doc, example.reference)
+            links = judge_by_entities(result, self.find_kb())
+            if verdicts := judge_links(result):
+                links = [(s, True) for s in verdicts.right] + [(s, False) for s in verdicts.wrong]
+            judged += [(made[span.start], right) for span, right in links if span.start in made]
         detects = self._detects()
         for gold, decision in self._on_gold_mentions(examples):
             if detects or decision.id == NIL:
@@ -217,14 +243,20 @@ class EntityLinker(RewardPipe):
         return pairs
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Adds how often a gold link's first candidate is right, and how often any is."""
+        """Adds scores on gold mentions, and `links_score`, by which training chooses a model."""
         examples = list(examples)
         ranks = [
             [id == gold for id, _, _ in decision.candidates]
             for gold, decision in self._on_gold_mentions(examples)
             if gold != NIL
         ]
-        return super().score(examples, **kwargs) | {
+        scores = super().score(examples, **kwargs)
+        scores["links_entities"] = score_entity_lists(examples, self.find_kb())
+        parts = [scores.get(name) for name in ("links_f", "links_overlap_f", "links_entities")]
+        known = [part for part in parts if part is not None]
+        reward = self.mean_reward(examples, links_of)
+        return scores | {
+            "links_score": fmean(known) if reward is None and known else reward,
             "links_accuracy": sum(any(r[:1]) for r in ranks) / len(ranks) if ranks else None,
             "links_candidate_recall": sum(map(any, ranks)) / len(ranks) if ranks else None,
         }

@@ -38,8 +38,9 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
         "scorer": {"@scorers": "spacy_mmrn.LinkMetrics.v1"},
     },
     default_score_weights={
-        "links_f": 0.5,
-        "links_overlap_f": 0.5,
+        "links_score": 1.0,
+        "links_f": 0.0,
+        "links_overlap_f": 0.0,
         "links_p": 0.0,
         "links_r": 0.0,
         "links_accuracy": 0.0,

@@ -21,8 +21,8 @@ from ..kb.draft import strings
 from ..kb.names import Match, Surfaces
 from ..kb.store import KnowledgeBase
 from ..pipe import batches
+from .alignment import marked_mentions
 from .candidates import CandidateFinder, group_by_span
-from .gold import on_tokens
 from .usage import USAGE, WRITTEN, Recollection, sum_usage
 from .words import Words, hash_span
 
@@ -67,26 +67,28 @@ class Memory:
         return Recollection.of(usage, aliases, np.array(hidden, np.int64))
 
 
-def list_aliases(examples: Iterable[Example]) -> list[tuple[str, str, int, int]]:
+def list_aliases(
+    examples: Iterable[Example], finder: CandidateFinder
+) -> list[tuple[str, str, int, int]]:
     counts: Counter[tuple[str, str, int]] = Counter()
-    for example in examples:
-        doc = example.predicted
-        fold = fold_of(doc)
-        for start, end, id in on_tokens(doc, supervision(example).links or ()):
-            if id and id != NIL:
-                counts[doc[start:end].text, id, fold] += 1
+    for batch in batches(examples, 1000):
+        for example, marked in zip(batch, marked_mentions(batch, finder), strict=True):
+            doc, fold = example.predicted, fold_of(example.predicted)
+            counts.update((doc[a:b].text, id, fold) for a, b, id in marked if id and id != NIL)
     return [(*key, count) for key, count in counts.items()]
 
 
-def count_usage(examples: Iterable[Example], finder: CandidateFinder) -> tuple[bytes, bytes]:
-    """Count each phrase that has candidates, in the examples whose links are all marked."""
+def count_usage(
+    examples: Iterable[Example], finder: CandidateFinder, *, partial: bool
+) -> tuple[bytes, bytes]:
+    """Count each phrase that has candidates, in the `partial` examples or in the complete ones."""
     parts = [(np.zeros(0, USAGE), np.zeros(0, np.uint8))]
-    for batch in batches(filter(_fully_linked, examples), 1000):
+    for batch in batches((eg for eg in examples if _is_partial(eg) is partial), 1000):
         words = Words.of([example.predicted for example in batch], finder.names)
         spans = group_by_span(finder.propose(words, finder.memory))[1]
         marked_end, linked = np.zeros((2, words.bounds[-1]), np.int64)
-        for example, first in zip(batch, words.bounds, strict=False):
-            for start, end, id in on_tokens(example.predicted, supervision(example).spans or ()):
+        for marked, first in zip(marked_mentions(batch, finder), words.bounds, strict=False):
+            for start, end, id in marked:
                 marked_end[first + start], linked[first + start] = (
                     first + end,
                     id not in (None, NIL),
@@ -102,9 +104,9 @@ def count_usage(examples: Iterable[Example], finder: CandidateFinder) -> tuple[b
     return usage.tobytes(), folds.tobytes()
 
 
-def _fully_linked(example: Example) -> bool:
+def _is_partial(example: Example) -> bool | None:
     labels = supervision(example)
-    return labels.links is not None and not labels.partial
+    return None if labels.links is None and labels.entities is None else labels.partial
 
 
 def _summed(usage: np.ndarray, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

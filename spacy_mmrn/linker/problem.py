@@ -37,6 +37,7 @@ class ProblemMaker:
     reward: Callable[[LinkingBatch], Reward]
     rng: np.random.Generator
     beam_width: int
+    presumed: float
 
     def __call__(self, examples: Sequence[Example], tokens: Tensor) -> LinkingProblem:
         docs, labels = [example.predicted for example in examples], list(map(supervision, examples))
@@ -44,7 +45,8 @@ class ProblemMaker:
         scored = self.network(docs, tokens, candidates, finder)
 
         def pose(space: LinkSpace, *passes: Tensor) -> list[LatticeProblem]:
-            reward = self.reward(LinkingBatch(examples, labels, finder.kb, space, self.rng))
+            batch = LinkingBatch(examples, labels, finder.kb, space, self.rng, self.presumed)
+            reward = self.reward(batch)
             return [self._pose(space, scores, reward) for scores in passes]
 
         final, first = pose(LinkSpace.free(candidates), scored.final, scored.first)

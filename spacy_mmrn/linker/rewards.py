@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from spacy.tokens import Span
 from spacy.training import Example
 
 from ..arrays import Floats
-from ..corpus import NIL, Supervision
+from ..corpus import NIL, UNLABELLED, Supervision
 from ..kb.store import KnowledgeBase
 from ..learning import Reward, rewards
-from .features import MENTION_FEATURES
+from ..search import Paths
+from .alignment import Alignment, listed_nodes
 from .gold import on_tokens
 from .space import LinkSpace
 
 # F1 peaks when links are made down to a chance of about F1 / 2, so a miss costs more than an error.
 RIGHT, WRONG = 1.0, -0.5
 OVERLAP_SHARE = 0.6  # under 1, so that the parts of a mention never earn what it does
-# Of the unmarked tokens of a partial example, this share is taken as unlinked at each update.
-ASSUMED_UNLINKED = 0.15
 NO_NODE = -1
 
 
@@ -31,6 +32,26 @@ class LinkingBatch:
     kb: KnowledgeBase
     space: LinkSpace
     rng: np.random.Generator
+    presumed: float  # the share of a partial example's unmarked tokens taken as unlinked
+
+    @property
+    def feedback(self) -> list[Any]:
+        return [labels.feedback for labels in self.labels]
+
+    def analyses(self, paths: Paths) -> list[list[Span]]:
+        """Each path's links."""
+        space, (links, linking) = self.space, self.space.links_in(paths)
+        analyses: list[list[Span]] = [[] for _ in range(len(paths))]
+        columns = paths.owners[linking], space.starts[links], space.ends[links], space.nodes[links]
+        for path, start, end, node in np.stack(columns, axis=1).tolist():
+            item = paths.items[path]
+            doc, first = self.examples[item].predicted, space.candidates.bounds[item]
+            link = Span(doc, start - first, end - first, UNLABELLED, kb_id=self.kb.ids[node])
+            analyses[path].append(link)
+        return analyses
+
+    def standard_reward(self) -> Reward:
+        return reward_links(self)
 
 
 @rewards.register("links")
@@ -49,10 +70,9 @@ def _from_spans(batch: LinkingBatch) -> Floats:
         doc = example.predicted
         if labels.links is None and labels.entities is None and not labels.rejected:
             continue
-        partial = labels.partial or (labels.links is None and labels.entities is None)
-        known[first : first + len(doc)] = (
-            not partial or batch.rng.random(len(doc)) < ASSUMED_UNLINKED
-        )
+        if labels.links is not None or labels.entities is not None:
+            presumed = batch.rng.random(len(doc)) < batch.presumed
+            known[first : first + len(doc)] = presumed | (not labels.partial)
         for start, end, id in on_tokens(doc, labels.spans or ()):
             tokens = slice(first + start, first + end)
             known[tokens] = id is not None or labels.links is None
@@ -76,20 +96,10 @@ def _from_spans(batch: LinkingBatch) -> Floats:
 
 
 def _add_entities(batch: LinkingBatch, values: Floats) -> None:
-    """With no offsets, an entity's whole names are its links, and its other matches may be."""
-    space, candidates = batch.space, batch.space.candidates
-    listed = [
-        doc << 32 | node
-        for doc, labels in enumerate(batch.labels)
-        if labels.links is None or labels.partial
-        for entity in labels.entities or ()
-        for node in batch.kb.find(entity)
-    ]
-    if listed:
-        held = np.isin(candidates.docs[space.rows] << 32 | space.nodes, listed)
-        whole = sum(map(candidates.feature, ("name", "alias", "unqualified", "learned"))) > 0
-        enclosed = candidates.mention_features[
-            candidates.mentions, MENTION_FEATURES.index("enclosed")
-        ]
-        worth = RIGHT * (whole & (enclosed == 0))[space.rows]
-        values[held] = np.maximum(values, worth)[held]
+    """With no offsets, an entity's likely mentions are its links, and its other matches may be."""
+    nodes = [listed_nodes(batch.kb, labels) for labels in batch.labels]
+    if any(nodes):
+        listed, likely, _ = (
+            m[batch.space.rows] for m in Alignment.of(batch.space.candidates, nodes)
+        )
+        values[listed] = np.maximum(values, RIGHT * likely)[listed]

@@ -8,7 +8,10 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, SENT_START
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..corpus import supervision
+from ..corpus.records import SUPERVISION_KEY, Supervision
 from .rewards import has_same_tokens
+from .space import IOB_MISSING
 
 # The share of texts in which names are swapped, and the share of their names that are.
 TEXTS_SWAPPED, NAMES_SWAPPED = 0.25, 0.5
@@ -30,6 +33,9 @@ class Augmenter:
         predicted, reference = example.predicted, example.reference
         if not len(predicted) or predicted.has_annotation(ENT_IOB) or not has_same_tokens(example):
             return example
+        labels = supervision(example) if IOB_MISSING in reference.to_array(ENT_IOB) else None
+        if labels and labels.rejected:  # these stand on the text's offsets
+            return example
         columns = reference.to_array([ORTH, ENT_IOB, ENT_TYPE])
         rows = np.column_stack([columns, predicted.to_array(SENT_START)])
         entities = reference.ents
@@ -46,7 +52,10 @@ class Augmenter:
         pairs = zip(rows[:, 0].tolist(), capitals.tolist(), strict=True)
         words = [strings[orth].upper() if upper else strings[orth] for orth, upper in pairs]
         doc = Doc(reference.vocab, words).from_array([SENT_START], rows[:, -1].copy())
-        return Example(doc, doc.copy().from_array([ENT_IOB, ENT_TYPE], rows[:, 1:-1].copy()))
+        varied = doc.copy().from_array([ENT_IOB, ENT_TYPE], rows[:, 1:-1].copy())
+        if labels:
+            varied.user_data[SUPERVISION_KEY] = Supervision(partial=labels.partial).to_json()
+        return Example(doc, varied)
 
     def _remember(self, label: int, name: Rows) -> None:
         if len(self.names[label]) < NAMES_KEPT and name.tobytes() not in self.seen:

@@ -1,7 +1,6 @@
 """The `mmrn_ner` component."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,18 +15,19 @@ from torch import Tensor
 
 from .. import extension
 from ..arrays import Bools, Floats, offsets_of, ranges
+from ..corpus import UNLABELLED, supervision
 from ..encoders.layout import Layout
 from ..errors import MmrnError
+from ..evaluation.estimates import estimate_entity_f
 from ..evaluation.verdicts import judge_entities
 from ..learning import LatticeProblem, search_lattice
 from ..pipe import RewardPipe
 from ..search import Lattice, Paths
 from .augmentation import Augmenter
+from .guesses import Guesser, estimate_marked_share
 from .model import EntityTagger
 from .rewards import TaggingBatch
-from .space import IOB_BEGIN, TagSet, tag_set
-
-Entity = tuple[int, int, str]  # a Doc's first token, the one after the last, and the label
+from .space import IOB_BEGIN, Entity, TagSet, locate_entities, tag_set
 
 
 class Prediction(NamedTuple):
@@ -97,10 +97,17 @@ class EntityRecognizer(RewardPipe):
         for label in labels or ():
             self.add_label(label)
         super().initialize(get_examples, nlp=nlp)
+        self.cfg |= {"updates": 0, "marked_share": estimate_marked_share(get_examples())}
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
-        for label in sorted({ent.label_ for example in examples for ent in example.reference.ents}):
+        labels = set()
+        for example in examples:
+            labels |= {entity.label_ for entity in example.reference.ents}
+            labels |= {span.label or UNLABELLED for span in supervision(example).placed}
+        for label in sorted(labels):
             self.add_label(label)
+        if not self.labels and self.reads_feedback:
+            self.add_label(UNLABELLED)
         if not self.labels:
             raise MmrnError(
                 f"[{self.name}] found no entities to learn from. Give `nlp.initialize` examples "
@@ -127,7 +134,17 @@ class EntityRecognizer(RewardPipe):
         layout, rng = Layout.of(docs), self.make_rng()
         # Raw text has no sentence starts, so training must not lean on them as a constraint.
         lattice, scores = self._score(docs, layout, tokens, network, within_sentences=False)
-        reward = self.reward_function(TaggingBatch(examples, layout, self.labels, rng))
+
+        @torch.no_grad()
+        def teacher() -> Lattice:
+            # A shared encoder has run once for all its listeners.
+            calm = tokens if self.listens else self.encode(docs)
+            return self._score(docs, layout, calm, self.shim.averaged, within_sentences=False)[0]
+
+        self.cfg["updates"] += 1
+        guesser = Guesser(self.cfg["marked_share"], self.cfg["updates"])
+        batch = TaggingBatch(examples, layout, self.labels, rng, lattice, teacher, guesser)
+        reward = self.reward_function(batch)
         return LatticeProblem(lattice, scores, network.transitions, reward, rng, self.beam_width)
 
     def analyse(
@@ -146,13 +163,14 @@ class EntityRecognizer(RewardPipe):
         confidences = self.calibrator(evidence).round(6).tolist()
         predictions = [Prediction([], evidence[:0], [], []) for _ in docs]
         start = 0
-        for item, entities in zip(best.items.tolist(), self._entities(best, layout), strict=True):
+        located = locate_entities(best, layout, self.labels)
+        for item, entities in zip(best.items.tolist(), located, strict=True):
             rows = slice(start, start := start + len(entities))
             predictions[item] = Prediction(entities, evidence[rows], confidences[rows], [])
         if self.k_best > 1:
             scores = paths.scores - paths.scores[np.searchsorted(paths.items, paths.items)]
-            found = zip(paths.items, scores.tolist(), self._entities(paths, layout), strict=True)
-            for item, score, entities in found:
+            located = locate_entities(paths, layout, self.labels)
+            for item, score, entities in zip(paths.items, scores.tolist(), located, strict=True):
                 predictions[item].analyses.append((score, entities))
         return predictions
 
@@ -172,6 +190,13 @@ class EntityRecognizer(RewardPipe):
                     for score, entities in prediction.analyses
                 ]
                 extension.store_analyses(doc, analyses)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """Adds `ents_score`, by which training chooses a model from any kind of label."""
+        examples = list(examples)
+        reward = self.mean_reward(examples, lambda doc: list(doc.ents))
+        estimate = estimate_entity_f(examples) if reward is None else reward
+        return super().score(examples, **kwargs) | {"ents_score": estimate}
 
     def judge(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         docs = [example.predicted.copy() for example in examples]
@@ -204,18 +229,6 @@ class EntityRecognizer(RewardPipe):
             docs, layout, on_host, transitions, within_sentences=within_sentences
         )
         return lattice, scores
-
-    def _entities(self, paths: Paths, layout: Layout) -> list[list[Entity]]:
-        """Each path's entities, in its Doc's own token numbers."""
-        found, offsets = self.tags.entities(paths)
-        origins = np.repeat(layout.token_bounds[paths.items], np.diff(offsets))
-        starts, ends = (
-            layout.tokens[found.firsts] - origins,
-            layout.tokens[found.lasts] - origins + 1,
-        )
-        labels = map(self.labels.__getitem__, found.labels.tolist())
-        entities = list(zip(starts.tolist(), ends.tolist(), labels, strict=True))
-        return [entities[start:end] for start, end in pairwise(offsets.tolist())]
 
     def _evidence(self, lattice: Lattice, best: Paths) -> Floats:
         """For each entity: by how much the best path with it beats the best without, and its size.

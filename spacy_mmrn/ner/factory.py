@@ -27,7 +27,13 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
         "augment": True,
         "scorer": {"@scorers": "spacy_mmrn.EntityScorer.v1"},
     },
-    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+    default_score_weights={
+        "ents_score": 1.0,
+        "ents_f": 0.0,
+        "ents_p": 0.0,
+        "ents_r": 0.0,
+        "ents_per_type": None,
+    },
 )
 def make_ner(
     nlp: Language,

@@ -1,23 +1,25 @@
 """The reward: what an example's labels say of each tag."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH
 from spacy.strings import get_string_id
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..arrays import Bools, Ints, owners_of
+from ..arrays import Floats, Ints
+from ..corpus import UNLABELLED, GoldSpan, supervision
 from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..learning import Reward, rewards
-from .space import IOB_BEGIN, IOB_MISSING, OUTSIDE, Entities, TagSet, tag_set
-
-UNKNOWN = -1
-PRESUMED_OUTSIDE = 0.15
+from ..search import Lattice, Paths
+from .guesses import Guesser, is_open
+from .space import IOB_BEGIN, IOB_MISSING, UNKNOWN, Entities, TagSet, locate_entities, tag_set
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,34 @@ class TaggingBatch:
     layout: Layout
     labels: Sequence[str]
     rng: np.random.Generator
+    lattice: Lattice
+    teacher: Callable[[], Lattice]  # the averaged model's
+    guesser: Guesser
+
+    @property
+    def feedback(self) -> list[Any]:
+        return [supervision(example).feedback for example in self.examples]
+
+    def analyses(self, paths: Paths) -> list[list[Span]]:
+        """Each path's entities."""
+        found = locate_entities(paths, self.layout, self.labels)
+        docs = (self.examples[item].predicted for item in paths.items.tolist())
+        return [
+            [Span(doc, *entity) for entity in own] for doc, own in zip(docs, found, strict=True)
+        ]
+
+    def standard_reward(self) -> Reward:
+        return reward_tags(self)
+
+    def on_words(self, item: int, spans: Sequence[GoldSpan]) -> Iterator[tuple[Ints, Ints]]:
+        """The words and the tags of those spans that the model could predict."""
+        for gold in spans:
+            span = self.examples[item].predicted.char_span(gold.start, gold.end)
+            if span is not None and (label := gold.label or UNLABELLED) in self.labels:
+                tokens = self.layout.token_bounds[item] + np.array([span.start, span.end])
+                words = np.arange(*np.searchsorted(self.layout.tokens, tokens))
+                entity = Entities(*np.array([[0], [len(words) - 1], [self.labels.index(label)]]))
+                yield words, entity.tags(len(words))
 
     @property
     def tags(self) -> TagSet:
@@ -78,20 +108,38 @@ def _aligned(example: Example) -> Doc:
 @rewards.register("tags")
 def reward_tags(batch: TaggingBatch) -> Reward:
     """The paper's reward: a point for each tag that matches the annotation."""
-    gold = np.where(_presumed_outside(batch), OUTSIDE, batch.gold)
-    immediate = np.zeros((len(gold), batch.tags.size), dtype=np.float32)
+    gold, immediate = batch.gold, np.zeros((len(batch.gold), batch.tags.size), dtype=np.float32)
+    unknown = gold == UNKNOWN
+    open_words = np.zeros_like(unknown)
+    for item, (start, end) in enumerate(pairwise(batch.layout.bounds.tolist())):
+        if unknown[start:end].any():
+            open_words[start:end] = unknown[start:end] & is_open(batch.examples[item])
+            _reward_cheap_labels(batch, item, immediate)
+    immediate[~unknown] = 0.0
+    if (open_words := open_words & ~immediate.any(axis=1)).any():
+        gold = np.where(open_words, _guess(batch), gold)
     known = np.flatnonzero(gold != UNKNOWN)
     immediate[known, gold[known]] = 1.0
     return Reward(immediate)
 
 
-def _presumed_outside(batch: TaggingBatch) -> Bools:
-    """A fresh sample of the unknown words, in texts that mark entities and nothing as outside.
+def _reward_cheap_labels(batch: TaggingBatch, item: int, immediate: Floats) -> None:
+    labels, reference = supervision(batch.examples[item]), batch.examples[item].reference
+    # Each reading of a name with two labels earns the same, so the model chooses among them.
+    settled = {(entity.start_char, entity.end_char) for entity in reference.ents}
+    for words, tags in batch.on_words(item, [s for s in labels.placed if s[:2] not in settled]):
+        immediate[words, tags] = 1.0
+    # A path lacks an entity if it differs at any one word: the one where that costs it least.
+    for words, tags in batch.on_words(item, labels.rejected):
+        regrets = batch.lattice.regrets[words]
+        regrets[np.arange(len(words)), tags] = np.inf
+        weakest = regrets.min(axis=1).argmin()
+        immediate[words[weakest], tags[weakest]] = -1.0
 
-    From those alone, a model would learn that every word is in an entity.
-    """
-    texts, n_texts = owners_of(batch.layout.bounds), len(batch.examples)
-    marks_entities = np.bincount(texts, batch.gold > OUTSIDE, n_texts) > 0
-    marks_outside = np.bincount(texts, batch.gold == OUTSIDE, n_texts) > 0
-    sampled = batch.rng.random(len(texts)) < PRESUMED_OUTSIDE
-    return sampled & (batch.gold == UNKNOWN) & (marks_entities & ~marks_outside)[texts]
+
+def _guess(batch: TaggingBatch) -> Ints:
+    guesses = batch.guesser.presume(len(batch.gold), batch.rng)
+    if not batch.guesser.trust:
+        return guesses
+    sure = batch.guesser.consult(batch.teacher(), batch.tags, batch.gold, batch.rng)
+    return np.where(sure == UNKNOWN, guesses, sure)

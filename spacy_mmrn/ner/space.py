@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from ..encoders.layout import Layout
 from ..search import Lattice, Paths
 
 # Tag 0 is outside. Each label then has four tags, so a new label leaves the others' numbers alone.
-OUTSIDE = 0
+UNKNOWN, OUTSIDE = -1, 0
 BEGIN, INSIDE, END, SINGLE = 1, 2, 3, 4
 # spaCy's `Token.ent_iob`. A blocked token is a begin with no label.
 IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = 0, 1, 2, 3
+
+Entity = tuple[int, int, str]  # a Doc's first token, the one after the last, and the label
 
 
 def count_tags(n_labels: int) -> int:
@@ -80,3 +83,13 @@ class TagSet:
 
 
 tag_set = cache(TagSet)
+
+
+def locate_entities(paths: Paths, layout: Layout, labels: Sequence[str]) -> list[list[Entity]]:
+    """Each path's entities, in its Doc's own token numbers."""
+    found, offsets = tag_set(len(labels)).entities(paths)
+    origins = np.repeat(layout.token_bounds[paths.items], np.diff(offsets))
+    starts, ends = layout.tokens[found.firsts] - origins, layout.tokens[found.lasts] - origins + 1
+    names = map(labels.__getitem__, found.labels.tolist())
+    entities = list(zip(starts.tolist(), ends.tolist(), names, strict=True))
+    return [entities[start:end] for start, end in pairwise(offsets.tolist())]

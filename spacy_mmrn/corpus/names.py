@@ -1,0 +1,104 @@
+"""Finding names in a text: a line's `mentions`, or a list of names for every line."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from spacy.tokens import Doc
+
+from ..errors import InputError
+from .records import GoldSpan, Mention
+
+_NAME_COLUMNS = ("name", "text", "mention", "term")
+_LABEL_COLUMNS = ("label", "type", "tag", "category")
+# Names that are marked this regularly come from a list.
+_LISTED_SHARE = 0.8
+_FEWEST_REPEATS = 10
+_ASSUMED_SHARE = 0.3  # where the labels don't show it
+
+
+class NameFinder:
+    """Matches whole tokens, however white space falls between them.
+
+    A name matches as written or in capitals; one in lower case matches any case.
+    """
+
+    def __init__(self, mentions: Iterable[Mention]) -> None:
+        self._mentions: dict[str, list[Mention]] = defaultdict(list)
+        for mention in dict.fromkeys(mentions):
+            self._mentions[_squeezed(mention.text).casefold()].append(mention)
+        self._keys = sorted(self._mentions)
+
+    def find(self, doc: Doc, *, any_case: bool = False) -> Iterator[tuple[GoldSpan, Mention]]:
+        """Every occurrence, overlapping ones too."""
+        words = [(token.text, token.idx) for token in doc if not token.is_space]
+        for first, (_, start) in enumerate(words):
+            written = ""
+            for last in range(first, len(words)):
+                word, offset = words[last]
+                written += _squeezed(word)
+                key = written.casefold()
+                place = bisect_left(self._keys, key)
+                if place == len(self._keys) or not self._keys[place].startswith(key):
+                    break
+                for mention in self._mentions.get(key, ()):
+                    name = _squeezed(mention.text)
+                    if any_case or name.islower() or written in (name, name.upper()):
+                        yield GoldSpan(start, offset + len(word), mention.label), mention
+
+
+def place_mentions(doc: Doc, mentions: Iterable[Mention]) -> tuple[list[GoldSpan], list[Mention]]:
+    """Where the mentions may stand, and those that the text lacks in any case."""
+    spans, absent = [], list(mentions)
+    for any_case in (False, True):
+        found = list(NameFinder(absent).find(doc, any_case=any_case)) if absent else []
+        spans += [span for span, _ in found]
+        present = {mention for _, mention in found}
+        absent = [mention for mention in absent if mention not in present]
+    return list(dict.fromkeys(spans)), absent
+
+
+def read_names(path: str | Path) -> list[Mention]:
+    """A table with a column of names and, optionally, one of labels."""
+    from ..tables import read_table  # pyarrow is slow to import
+
+    table = read_table(Path(path), _NAME_COLUMNS + _LABEL_COLUMNS)
+    name, label = (
+        next((column for column in columns if column in table.columns), columns[0])
+        for columns in (_NAME_COLUMNS, _LABEL_COLUMNS)
+    )
+    table.require(name)
+    for line, row in table.rows():
+        if blank := [column for column in (name, label) if row.get(column) == ""]:
+            raise InputError(f"the cell in the column {blank[0]!r} is blank", path, line)
+    if not len(table):
+        raise InputError("holds no names", path)
+    return [Mention(row[name], row.get(label)) for _, row in table.rows()]
+
+
+def marked_share(marked: Counter, seen: Mapping[Hashable, int]) -> float | None:
+    """The share of entities that partial labels mark, judged by the marked names' other uses.
+
+    It is None if too few names recur, or if they come from a list: that marks every use of its
+    names, and says nothing of how many it lacks.
+    """
+    repeated = [(count, seen[name]) for name, count in marked.items() if seen.get(name, 0) > 1]
+    total = sum(count for count, _ in repeated)
+    if total < _FEWEST_REPEATS:
+        return None
+    share = sum(count * min((count - 1) / (uses - 1), 1) for count, uses in repeated) / total
+    return max(share, 1 / total) if share < _LISTED_SHARE else None
+
+
+def presumed_share(marked: float | None) -> float:
+    """Of the unmarked words, how many to presume empty if this share of entities is marked.
+
+    At this rate, a word that is an entity half the time is marked as often as it is presumed.
+    """
+    marked = marked or _ASSUMED_SHARE
+    return marked / (2 - marked)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
