@@ -1,8 +1,4 @@
-"""Choosing among ranked queries, by the F1 that their answers can expect.
-
-Queries that give the same answers pool their probability, and those whose answers overlap support
-each other.
-"""
+"""Choosing among ranked queries. Those that give the same answers pool their probability."""
 
 import math
 from dataclasses import dataclass
@@ -10,17 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..jit import kernel
-from ..kb.execution import shared
 from ..kb.steps import Op
 from .space import Queries
 
 # Declining beats a query from a linked entity only at these odds: a name that training never
 # saw can look like no name, and a doubtful answer says so by its confidence.
 ODDS_TO_DECLINE = 20.0
-OVERLAP = 1.0
-TEMPERATURE = 1.0
 
 
 class Choice(NamedTuple):
@@ -35,7 +26,6 @@ class _Outcome:
     path: int
     has_topic: bool
     declines: bool
-    support: float
     weight: float = 0.0
     step_probability: float = 0.0
 
@@ -48,53 +38,21 @@ def choose(queries: Queries, n_questions: int, k: int) -> list[list[Choice]]:
     keys = np.where(endings["op"] == Op.COUNT, sizes + 2, states["digest"] + declines)
     peaks = np.full(n_questions, -np.inf)
     np.maximum.at(peaks, paths.items, paths.scores)
-    weights, steps = (
-        np.exp((paths.scores - peaks[paths.items]) / TEMPERATURE),
-        queries.step_scores.exp().numpy(),
-    )
-    ends = np.where(endings["op"] == Op.COUNT, states["start"], states["end"])
-    support = OVERLAP * _support(
-        queries.frontier.pool, states["start"].copy(), ends, paths.items, weights
-    )
-    columns = (
-        np.arange(len(paths)),
-        paths.items,
-        keys,
-        states["topic"] >= 0,
-        declines,
-        support,
-        weights,
-        steps,
-    )
+    weights, steps = np.exp(paths.scores - peaks[paths.items]), queries.step_scores.exp().numpy()
+    has_topics = states["topic"] >= 0
+    columns = np.arange(len(paths)), paths.items, keys, has_topics, declines, weights, steps
     order = np.argsort(-paths.scores, kind="stable")
     rows = zip(*(column[order].tolist() for column in columns), strict=True)
     outcomes: list[dict[int, _Outcome]] = [{} for _ in range(n_questions)]
-    for path, question, key, has_topic, is_decline, backing, weight, step_probability in rows:
-        outcome = outcomes[question].setdefault(key, _Outcome(path, has_topic, is_decline, backing))
+    for path, question, key, has_topic, is_decline, weight, step_probability in rows:
+        outcome = outcomes[question].setdefault(key, _Outcome(path, has_topic, is_decline))
         outcome.weight += weight
         outcome.step_probability += step_probability
     return [_best(list(own.values()), k) for own in outcomes]
 
 
-@kernel
-def _support(pool: np.ndarray, starts: Ints, ends: Ints, items: Ints, weights: Floats) -> Floats:
-    """For each query, the weighted F1 of its nodes against its question's other sets of nodes."""
-    support = np.zeros(len(items))
-    for one in range(len(items)):
-        nodes = pool[starts[one] : ends[one]]
-        for other in range(one + 1, len(items)):
-            if items[other] != items[one]:
-                break
-            common = shared(pool, starts[other], ends[other], nodes, len(nodes))[0]
-            sizes = len(nodes) + ends[other] - starts[other]
-            if 0 < 2 * common < sizes:
-                support[one] += weights[other] * 2 * common / sizes
-                support[other] += weights[one] * 2 * common / sizes
-    return support
-
-
 def _best(outcomes: list[_Outcome], k: int) -> list[Choice]:
-    outcomes.sort(key=lambda outcome: -outcome.weight - outcome.support)
+    outcomes.sort(key=lambda outcome: -outcome.weight)
     total = sum(outcome.weight for outcome in outcomes)
     if len(outcomes) > 1 and outcomes[0].declines:
         decline, query = outcomes[:2]

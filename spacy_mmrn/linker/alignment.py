@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from spacy.training import Example
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints
 from ..corpus import Supervision, supervision
 from ..kb.store import KnowledgeBase
 from .candidates import CandidateFinder, Candidates
@@ -37,20 +37,48 @@ class Alignment(NamedTuple):
         is_cased = (feature("name_capitals") > 0) & (of_mention("document_capitals") > 0)
         fits = (of_mention("capitals") > 0) | ~is_cased
         shortens = (feature("earlier") + feature("later") > 0) & (of_mention("stop_words") < 1)
-        plain = listed & fits & (whole | shortens) & (of_mention("enclosed") == 0)
+        padded, trimmed = _padded(candidates, listed & whole)
+        stands_alone = (of_mention("enclosed") == 0) | trimmed
+        plain = listed & fits & (whole | shortens) & stands_alone & ~padded
         # An entity with no plain mention has its best matches, such as they are.
-        quality = np.where(listed, whole + fits + feature("coverage") + 4 * plain, 0)
-        _, entities = np.unique(keys, return_inverse=True)
-        best = np.zeros(len(keys))
-        np.maximum.at(best, entities, quality)
-        rows = np.flatnonzero(plain | (listed & (quality == best[entities]) & (fits | whole)))
+        evidence = feature("coverage") + feature("name") + feature("count_share")
+        quality = np.where(listed & ~padded, 4 * plain + 2 * (whole & fits) + evidence, 0)
+        is_best = (quality > 0) & (quality == _maxima(keys, quality))
+        rows = np.flatnonzero(plain | (is_best & (fits | whole)))
         space = LinkSpace.free(candidates, rows)
-        worth = (space.ends - space.starts) ** 1.5 * quality[rows]
+        worth = (space.ends - space.starts) ** 2 * quality[rows]
         chosen = rows[space.links_in(space.lattice(worth.astype(np.float32)).best())[0]]
-        # Entities that fit the same words are all likely, and the model chooses among them.
+        # Other entities that fit the same words, and none better, are likely too.
         likely = np.zeros(len(keys), bool)
-        likely[rows] = np.isin(candidates.mentions[rows], candidates.mentions[chosen])
+        likely[chosen] = True
+        is_unplaced = ~np.isin(keys[rows], keys[chosen]) & is_best[rows]
+        likely[rows] |= is_unplaced & np.isin(
+            candidates.mentions[rows], candidates.mentions[chosen]
+        )
         return cls(listed, likely, plain & likely)
+
+
+def _maxima(groups: Ints, values: Floats) -> Floats:
+    """For each value, the largest of its group."""
+    numbers, maxima = np.unique(groups, return_inverse=True)[1], np.zeros(len(groups))
+    np.maximum.at(maxima, numbers, values)
+    return maxima[numbers]
+
+
+def _padded(candidates: Candidates, whole: Bools) -> tuple[Bools, Bools]:
+    """Aliases with a token too many, as "the Netherlands", and the names inside them."""
+    rows = np.flatnonzero(whole).tolist()
+    starts, ends, nodes = candidates.starts, candidates.ends, candidates.nodes
+    row_of = {(starts[row], ends[row], nodes[row]): row for row in rows}
+    is_name, stop_words = candidates.feature("name"), candidates.mention_feature("stop_words")
+    padded, trimmed = np.zeros((2, len(whole)), bool)
+    for (start, end, node), row in row_of.items():
+        for inner in map(row_of.get, [(start + 1, end, node), (start, end - 1, node)]):
+            if inner is not None and (
+                is_name[inner] > is_name[row] or stop_words[inner] < stop_words[row]
+            ):
+                padded[row] = trimmed[inner] = True
+    return padded, trimmed
 
 
 def marked_mentions(examples: Sequence[Example], finder: CandidateFinder) -> list[list[Marked]]:

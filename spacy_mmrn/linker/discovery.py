@@ -20,6 +20,7 @@ from .candidates import CandidateFinder
 
 SURVEYED_WORDS = 1_000_000
 MIN_DOCUMENTS = 2
+LIKE = 0.7  # of a phrase's spelling to a name's
 MIN_PRECISION = 0.5  # the share of a phrase's documents that list the entity, if all were listed
 
 
@@ -90,13 +91,16 @@ def _discover(
 
     def strength(phrase: str, node: int) -> float:
         likeness = fuzz.partial_ratio(phrase, finder.kb.names[node].lower()) / 100
+        if likeness < LIKE and finder.kb.named(phrase):  # Moscow is no name for Russia
+            return 0.0
         precision = together[phrase, node] / (uses[phrase] + 1)
         return precision * together[phrase, node] ** 0.5 * (0.1 + likeness**2)
 
     strengths = {
-        pair: strength(*pair)
+        pair: value
         for pair, count in together.items()
         if count >= max(MIN_DOCUMENTS, least_precision * (uses[pair[0]] + 1))
+        and (value := strength(*pair))
     }
     paired: Counter[tuple[str, int]] = Counter()
     for document in documents:

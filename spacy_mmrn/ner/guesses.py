@@ -6,7 +6,7 @@ entities. As the averaged model matures, what it is sure of takes the place of t
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -23,8 +23,8 @@ from .space import IOB_MISSING, IOB_OUTSIDE, OUTSIDE, UNKNOWN, TagSet
 SURVEYED = 3000  # partial examples
 # Between these numbers of updates, trust in the averaged model grows from none to full.
 UNTRUSTED, TRUSTED = 500, 1500
-SURE_ENTITY, SURE_OUTSIDE = 0.5, 0.5  # margins
-SURE_OUTSIDE_RATE = 1.0
+SURE = 1.0  # a margin
+RATE = 0.0
 
 
 def is_open(example: Example) -> bool:
@@ -55,23 +55,31 @@ class Guesser:
     def trust(self) -> float:
         return float(np.clip((self.updates - UNTRUSTED) / (TRUSTED - UNTRUSTED), 0, 1))
 
-    def presume(self, n_words: int, rng: np.random.Generator) -> Ints:
-        return np.where(rng.random(n_words) < presumed_share(self.marked_share), OUTSIDE, UNKNOWN)
-
-    def consult(
-        self, teacher: Lattice, tags: TagSet, known: Ints, rng: np.random.Generator
+    def guess(
+        self, teacher: Callable[[], Lattice], tags: TagSet, known: Ints, rng: np.random.Generator
     ) -> Ints:
-        """The tags that the averaged model is sure of, given the `known` ones."""
+        """A tag or UNKNOWN for every word, to be used where `known` has none."""
+        dice = rng.random(len(known))
+        presumed = np.where(dice < presumed_share(self.marked_share), OUTSIDE, UNKNOWN)
+        if not self.trust:
+            return presumed
         others = (known[:, None] != UNKNOWN) & (known[:, None] != np.arange(tags.size))
-        teacher = teacher.reweighted(1.0, others * np.float32(-100))
-        best = teacher.best()
-        guesses, margins = best.actions % tags.size, teacher.margins(best)
-        sure = (margins > SURE_OUTSIDE) & (rng.random(len(known)) < self.trust * SURE_OUTSIDE_RATE)
+        lattice = teacher().reweighted(1.0, others * np.float32(-100))
+        best = lattice.best()
+        guesses, margins, heeded = (
+            best.actions % tags.size,
+            lattice.margins(best),
+            rng.random(len(known)),
+        )
+        # An entity is taken or left whole.
         found, _ = tags.entities(best)
         lengths = found.lasts - found.firsts + 1
         words = ranges(found.firsts, lengths)
-        least = np.minimum.reduceat(margins[words], offsets_of(lengths)[:-1])
-        sure[words] = ((least > SURE_ENTITY) & (rng.random(len(least)) < self.trust)).repeat(
+        margins[words] = np.minimum.reduceat(margins[words], offsets_of(lengths)[:-1]).repeat(
             lengths
         )
-        return np.where(sure, guesses, UNKNOWN)
+        for draws in (dice, heeded):
+            draws[words] = draws[found.firsts].repeat(lengths)
+        is_sure = (margins > SURE) & (heeded < self.trust)
+        rate = max(presumed_share(self.marked_share), RATE)
+        return np.where(is_sure, np.where(dice < rate, guesses, UNKNOWN), presumed)

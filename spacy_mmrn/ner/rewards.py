@@ -117,7 +117,8 @@ def reward_tags(batch: TaggingBatch) -> Reward:
             _reward_cheap_labels(batch, item, immediate)
     immediate[~unknown] = 0.0
     if (open_words := open_words & ~immediate.any(axis=1)).any():
-        gold = np.where(open_words, _guess(batch), gold)
+        guesses = batch.guesser.guess(batch.teacher, batch.tags, gold, batch.rng)
+        gold = np.where(open_words, guesses, gold)
     known = np.flatnonzero(gold != UNKNOWN)
     immediate[known, gold[known]] = 1.0
     return Reward(immediate)
@@ -135,11 +136,3 @@ def _reward_cheap_labels(batch: TaggingBatch, item: int, immediate: Floats) -> N
         regrets[np.arange(len(words)), tags] = np.inf
         weakest = regrets.min(axis=1).argmin()
         immediate[words[weakest], tags[weakest]] = -1.0
-
-
-def _guess(batch: TaggingBatch) -> Ints:
-    guesses = batch.guesser.presume(len(batch.gold), batch.rng)
-    if not batch.guesser.trust:
-        return guesses
-    sure = batch.guesser.consult(batch.teacher(), batch.tags, batch.gold, batch.rng)
-    return np.where(sure == UNKNOWN, guesses, sure)

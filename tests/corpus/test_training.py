@@ -99,3 +99,13 @@ def test_a_stream_is_reshuffled_and_shows_every_label_early(save):
     assert "Rio" in first[:2]
     random.seed(0)
     assert texts(read(nlp)) == first
+
+
+def test_a_large_corpus_streams_unasked_and_initialises_from_all_of_it(save, monkeypatch):
+    monkeypatch.setattr("spacy_mmrn.corpus.training.MAX_CHARACTERS_HELD", 100)
+    lines = [line(f"Ada {n}") for n in range(300)]
+    read, nlp = create_corpus(save(lines), save(LINES, "dev.jsonl"))["train"], pipeline()
+    first, second = texts(read(nlp)), texts(read(nlp))
+    assert nlp.config["training"]["max_epochs"] == -1
+    assert first != second
+    assert sorted(first) == sorted(row["text"] for row in lines)
