@@ -22,7 +22,7 @@ QUESTION = "mmrn/1/question"  # what `kb.results.Result` reads
 
 def store(doc: Doc, kind: str, value: Any, start: int = 0, end: int | None = None) -> None:
     """Keep plain data about the characters from `start` to `end`, by default the whole Doc."""
-    doc.user_data["._.", kind, start, _end_of(doc) if end is None else end] = value
+    _data(doc)["._.", kind, start, _end_of(doc) if end is None else end] = value
 
 
 def store_analyses(doc: Doc, analyses: Iterable[tuple[float, Iterable[Span]]]) -> None:
@@ -35,6 +35,10 @@ def store_analyses(doc: Doc, analyses: Iterable[tuple[float, Iterable[Span]]]) -
         for score, spans in analyses
     ]
     store(doc, ANALYSES, rows)
+
+
+def _data(doc: Doc) -> dict[Any, Any]:
+    return doc.user_data  # spaCy types its keys as strings, yet its own are tuples
 
 
 def _end_of(doc: Doc) -> int:
@@ -131,7 +135,7 @@ class View:
 
     @property
     def _mention(self) -> dict[str, Any]:
-        return self.doc.user_data.get(("._.", MENTION, self.start, self.end), {})
+        return _data(self.doc).get(("._.", MENTION, self.start, self.end), {})
 
     @property
     def _results(self) -> "list[Result]":
@@ -144,7 +148,7 @@ class View:
 
     def _within(self, kind: str) -> list[tuple[int, Any]]:
         """The start and value of each record that lies wholly inside the view, in order."""
-        data = self.doc.user_data
+        data = _data(self.doc)
         if ("._.", kind, self.start, self.end) in data:
             return [(self.start, data["._.", kind, self.start, self.end])]
         keys = (key for key in data if isinstance(key, tuple) and key[:2] == ("._.", kind))

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Widening an argument spares a kernel a second compilation for 32 bits.
+int64 = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import srsly
@@ -60,8 +60,13 @@ class RewardPipe(TrainablePipe):
         """Note in `self.cfg` what the training data holds, and return the scorer's shapes."""
         raise NotImplementedError
 
-    def make_problem(self, examples: Sequence[Example], tokens: Tensor, network: Any) -> Problem:
-        """A batch's space, scorer and reward. `tokens` has a row for each token of the batch."""
+    def make_problem(
+        self, examples: Sequence[Example], tokens: Tensor, network: Any
+    ) -> Problem | None:
+        """A batch's space, scorer and reward, or None if it has nothing to learn from.
+
+        `tokens` has a row for each token of the batch.
+        """
         raise NotImplementedError
 
     def analyse(self, docs: Sequence[Doc], tokens: Tensor, network: Any) -> Any:
@@ -84,7 +89,7 @@ class RewardPipe(TrainablePipe):
 
     @property
     def shim(self) -> NetworkShim:
-        return self.model.shims[0]
+        return cast(NetworkShim, self.model.shims[0])
 
     @property
     def is_trained(self) -> bool:
@@ -147,7 +152,8 @@ class RewardPipe(TrainablePipe):
         set_dropout_rate(self.model, drop)
         tokens, backprop = self.model.begin_update([example.predicted for example in batch])
         tokens = tokens.detach().requires_grad_()
-        loss = self.loss(self.make_problem(batch, tokens, self.shim.trained(drop)))
+        problem = self.make_problem(batch, tokens, self.shim.trained(drop))
+        loss = torch.zeros(()) if problem is None else self.loss(problem)
         if loss.requires_grad:
             loss.backward()
         # A shared encoder waits for exactly one gradient from each listener, even if it is zero.

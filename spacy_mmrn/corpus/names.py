@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 
@@ -77,13 +78,13 @@ def read_names(path: str | Path) -> list[Mention]:
     return [Mention(row[name], row.get(label)) for _, row in table.rows()]
 
 
-def marked_share(marked: Counter, seen: Mapping[Hashable, int]) -> float | None:
+def marked_share(marked: Counter[Any], seen: Counter[Any]) -> float | None:
     """The share of entities that partial labels mark, judged by the marked names' other uses.
 
     It is None if too few names recur, or if they come from a list: that marks every use of its
     names, and says nothing of how many it lacks.
     """
-    repeated = [(count, seen[name]) for name, count in marked.items() if seen.get(name, 0) > 1]
+    repeated = [(count, seen[name]) for name, count in marked.items() if seen[name] > 1]
     total = sum(count for count, _ in repeated)
     if total < _FEWEST_REPEATS:
         return None

@@ -74,7 +74,8 @@ class WordEncoder(nn.Module):
     def forward(self, docs: Sequence[Doc]) -> Tensor:
         """A row for each token. Whitespace gets zeros, and a line break marks the next word."""
         layout = Layout.of(docs)
-        hashes = np.concatenate([doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs])[layout.tokens]
+        columns: list[Any] = [doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs]
+        hashes: Hashes = np.concatenate(columns)[layout.tokens]
         bounds, openings = layout.bounds, layout.sentence_starts | layout.line_starts
         if self.training:
             bounds, openings = _vary_layout(layout, may_join=self.remembers)

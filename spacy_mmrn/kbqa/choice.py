@@ -84,7 +84,7 @@ class _Choice(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Any:
         d_scores = gradients[0].contiguous().numpy()
-        arrays = _backward(*ctx.arrays, ctx.scores, d_scores, ctx.gradient)
+        arrays = _backward(*[*ctx.arrays, ctx.scores, d_scores, ctx.gradient])
         return torch.zeros(()), *map(torch.from_numpy, arrays), None, None
 
 

@@ -178,9 +178,7 @@ class QuestionAnswerer(RewardPipe):
             rng=rng,
         )
 
-    def loss(self, problem: QueryProblem | None) -> Tensor:
-        if problem is None:
-            return torch.zeros(())
+    def loss(self, problem: QueryProblem) -> Tensor:
         return super().loss(problem) + problem.pruning_loss()
 
     # Prediction

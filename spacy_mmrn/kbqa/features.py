@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import int64, kernel
 from ..kb.execution import Graph, holds
 from ..kb.literals import Kind
 from ..kb.steps import Op
@@ -148,7 +148,7 @@ def describe_states(
             out[kinds[node]] += 1 / len(sample)
             out[DEGREE] += np.log1p(offsets[node + 1] - offsets[node]) / (4 * len(sample))
             if kinds[node] == Kind.ENTITY:
-                tokens = quote(menu, np.int64(node), stems[state.question])[0]
+                tokens = quote(menu, int64(node), stems[state.question])[0]
                 out[5] += (tokens & ~state.quoted != 0) / len(sample)
                 out[6] += (tokens & state.quoted != 0) / len(sample)
             for kind in types[type_offsets[node] : type_offsets[node + 1]][:4]:
@@ -161,7 +161,7 @@ def describe_states(
                 if share > out[7 + rank] + 1e-6 and (rank == 0 or symbol != symbols[row, 0]):
                     symbols[row, rank], out[7 + rank] = symbol, share
         out[9], out[10], out[11] = np.log1p(size) / 3, size == 0, size == 1
-        out[12] = holds(pool, state.start, state.end, np.int64(state.topic))
+        out[12] = holds(pool, state.start, state.end, int64(state.topic))
         out[13], out[14] = state.cut_short, state.constraints
         out[15], out[16], out[17] = state.hops > 0, state.hops > 1, state.hops > 2
     return symbols, features

@@ -70,6 +70,8 @@ class Thoughts(NamedTuple):
 
 
 class QueryScorer(nn.Module):
+    visible: Tensor
+
     def __init__(
         self,
         *,

@@ -4,11 +4,11 @@ Listing reads only the edges of a state's own nodes, and of a large set only a s
 is executed only once it has survived the beam.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import int64, kernel
 from ..kb.execution import Graph, apply_step, edges_of, run_end, shared
 from ..kb.literals import Kind
 from ..kb.steps import Op
@@ -46,7 +46,7 @@ class Clues(NamedTuple):
 
 
 @kernel
-def mix(left: int, right: int) -> int:
+def mix(left: Any, right: Any) -> Any:
     """Hash two integers. It serves arrays too."""
     mixed = (left ^ (left >> 29)) * 6364136223846793005 + right + 1
     return (mixed ^ (mixed >> 32)) * -7046029254386353131
@@ -54,7 +54,7 @@ def mix(left: int, right: int) -> int:
 
 @kernel
 def step_key(op: int, relation: int, argument: int, low: float) -> int:
-    step = np.int64(op) << 58 ^ np.int64(relation + 1) << 32 ^ np.int64(argument + 1)
+    step = int64(op) << 58 ^ int64(relation + 1) << 32 ^ int64(argument + 1)
     return mix(mix(step, 0), np.float64(low).view(np.int64))
 
 
@@ -71,7 +71,7 @@ def quote(menu: Menu, node: int, stems: np.ndarray) -> tuple[int, float]:
     names, end = menu.names, menu.name_offsets[node + 1]
     tokens, words, matched, stem, length = 0, 0, 0, 0, 0
     for at in range(menu.name_offsets[node], end + 1):
-        byte = np.int64(names[at]) if at < end else 0
+        byte = int64(names[at]) if at < end else 0
         if 48 <= byte <= 57 or 97 <= byte | 32 <= 122 or byte >= 128:
             if length < STEM_BYTES:
                 stem = stem << 8 | (byte | 32 if byte < 128 else byte)
@@ -79,7 +79,7 @@ def quote(menu: Menu, node: int, stems: np.ndarray) -> tuple[int, float]:
         elif length:
             hits = 0
             for token in range(len(stems)):
-                hits |= np.int64(stems[token] == stem) << token
+                hits |= int64(stems[token] == stem) << token
             tokens, words, matched = tokens | hits, words + 1, matched + (hits != 0)
             stem, length = 0, 0
     return tokens, matched / max(words, 1)
@@ -289,8 +289,8 @@ def _superlatives(
 def _rank(move: np.record) -> int:
     """Constraints on one node commute, superlatives apart, so only one order is searched."""
     if move.op >= Op.LARGEST:
-        return np.int64(Op.LARGEST.value) << 56
-    return np.int64(move.op) << 56 | (move.key >> 8 & (1 << 56) - 1 if move.op >= Op.TYPE else 0)
+        return int64(Op.LARGEST.value) << 56
+    return int64(move.op) << 56 | (move.key >> 8 & (1 << 56) - 1 if move.op >= Op.TYPE else 0)
 
 
 @kernel
@@ -323,7 +323,7 @@ def list_moves(
     for row, state in enumerate(frontier.states):
         nodes, question = frontier.pool[state.start : state.end], state.question
         proposals = clues.proposals[clues.offsets[question] : clues.offsets[question + 1]]
-        at = _endings(graph.kinds, state, nodes, own, np.int64(0))
+        at = _endings(graph.kinds, state, nodes, own, int64(0))
         if state.op == Op.NO_TOPIC:
             for proposal in proposals:
                 if proposal.op == Op.MEMBERS:
@@ -364,10 +364,10 @@ def make_moves(graph: Graph, frontier: Frontier, moves: np.ndarray, budget: int)
         nodes, cut_short = apply_step(
             graph,
             frontier.pool[state.start : state.end],
-            np.int64(state.topic),
-            np.int64(move.op),
-            np.int64(move.relation),
-            np.int64(move.argument),
+            int64(state.topic),
+            int64(move.op),
+            int64(move.relation),
+            int64(move.argument),
             move.low,
             move.high,
             budget,
@@ -377,7 +377,7 @@ def make_moves(graph: Graph, frontier: Frontier, moves: np.ndarray, budget: int)
         state.start, state.digest = size, 0
         for node in nodes:
             pool[size] = node
-            state.digest += mix(np.int64(node), 0)
+            state.digest += mix(int64(node), 0)
             size += 1
         state.end, state.path = size, mix(state.path, move.key)
         state.op, state.rank = move.op, _rank(move)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import int64, kernel
 from ..kb.execution import Graph, edges_of
 from ..kb.steps import Op
 from .moves import SAMPLED_NODES, list_moves, make_moves, mix, set_keys
@@ -48,7 +48,7 @@ def edge_keys(states: np.ndarray, moves: np.ndarray) -> np.ndarray:
     keys = np.empty(len(moves), np.int64)
     for row, move in enumerate(moves):
         state = states[move.state]
-        keys[row] = mix(mix(state.digest, np.int64(state.topic)), move.key)
+        keys[row] = mix(mix(state.digest, int64(state.topic)), move.key)
     return keys
 
 
@@ -57,7 +57,7 @@ def find_guide(question: Questions, gold: Gold, limits: Limits, nearness: np.nda
     graph, menu = question.schema.graph, question.schema.menu
     marked = _mark(graph, gold.nodes, nearness)
     # Any set might have the right size, so nothing steers the search for a count.
-    floor = 0.3 if gold.count >= 0 else 0.0
+    floor = 0.3 if gold.number >= 0 else 0.0
     width = BLIND_WIDTH if floor or graph.scales.any() else WIDTH
     frontier, moves = root_frontier(np.zeros(1, np.int32)), question.first_moves()
     numbers, promises, known = np.zeros(1, np.int64), np.ones(1), {0: 0}
@@ -118,7 +118,7 @@ def _merge(
     is_closed = (states["op"] >= Op.LARGEST) + 2 * (states["op"] == Op.NO_TOPIC)
     identities = states["digest"] + (states["topic"].astype(np.int64) << 8) + is_closed
     identities += states["hops"] << 2
-    numbers, kept = np.full(len(states), -1), []
+    numbers, kept = np.full(len(states), -1), list[int]()
     order = _best(promises, len(states))
     for row, identity in zip(order.tolist(), identities[order].tolist(), strict=True):
         if identity not in known and len(kept) < width:

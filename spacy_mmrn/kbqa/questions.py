@@ -8,7 +8,7 @@ import numpy as np
 from spacy.tokens import Doc, Token
 
 from ..arrays import Floats, Ints, offsets_of
-from ..jit import kernel
+from ..jit import int64, kernel
 from ..kb.execution import Graph, run_end
 from ..kb.literals import Kind, normalise, parse_literal
 from ..kb.steps import COMPARISONS, Op
@@ -88,6 +88,7 @@ class Questions:
         for question, doc in enumerate(self.docs):
             for match in _VALUE.finditer(doc.text):
                 span = doc.char_span(*match.span(), alignment_mode="expand")
+                assert span is not None
                 self.is_value[self.offsets[question] :][span.start : span.end] = 1
                 quoted = (1 << span.end) - (1 << span.start)
                 for kind, low, high in bounds_of(match[0], is_date=bool(match["date"])):
@@ -154,7 +155,7 @@ def _propose(
 ) -> np.ndarray:
     """`Clues.proposals`, each with its question in the field `state`."""
     offsets, relations, members = graph.offsets, graph.relations, graph.member_offsets
-    moves, at, link = np.empty(len(stems) * MAX_PROPOSALS, MOVE), np.int64(0), 0
+    moves, at, link = np.empty(len(stems) * MAX_PROPOSALS, MOVE), int64(0), 0
     for question in range(len(stems)):
         first, own = at, moves[: at + MAX_PROPOSALS]
         rows = similarities[token_offsets[question] : token_offsets[question + 1]]
@@ -166,10 +167,10 @@ def _propose(
                 own[at] = comparison
                 at += 1
         while link < len(topics) and topics[link].state == question:
-            node, before = np.int64(topics[link].argument), at
+            node, before = int64(topics[link].argument), at
             start, end = offsets[node], offsets[node + 1]
             while start < end:
-                relation = np.int64(relations[start])
+                relation = int64(relations[start])
                 if graph.scales[relation]:
                     at = put(own, at, Op.ABOVE.value, relation, node, 0.0, 0.0)
                     at = put(own, at, Op.BELOW.value, relation, node, 0.0, 0.0)

@@ -33,7 +33,7 @@ class Gold(NamedTuple):
     nodes: np.ndarray  # sorted
     answers: np.ndarray  # the answer that each node stands for: a name may have several nodes
     size: int  # the number of answers, those outside the knowledge base included
-    count: int  # the one answer's value if it could be a count, else -1
+    number: int  # the one answer's value if it could be a count, else -1
     recall_weight: float = 1.0
 
     @classmethod
@@ -55,7 +55,7 @@ def answer_rewards(graph: Graph, frontier: Frontier, endings: np.ndarray, gold: 
     for row, move in enumerate(endings):
         state = frontier.states[move.state]
         if move.op == Op.COUNT:
-            scores[row] = state.end - state.start == gold.count
+            scores[row] = state.end - state.start == gold.number
             continue
         given, right, recalled = 0, 0, 0
         for node in frontier.pool[state.start : state.end]:
@@ -112,7 +112,7 @@ class AnsweringBatch:
         identities = step_identities(self.queries.frontier.states, moves)
         for item, steps in enumerate(self.gold_steps):
             if steps is not None:
-                overlap = 2 * paths.total(np.isin(identities, steps))
+                overlap = 2 * paths.total(np.isin(identities, steps) * 1.0)
                 own = paths.items == item
                 scores[own] = (overlap / (np.diff(paths.offsets) + len(steps)))[own]
         return scores

@@ -89,8 +89,8 @@ class BatchScorer:
         slots, features = last.slots[made], last.move_features[made]
         parents = slots[:, STATE]
         rows = self.network.tensor(parents.copy())
-        kept = (column.index_select(0, rows) for column in last.thoughts[:4])
-        thoughts = Thoughts(*kept, *last.thoughts[4:])
+        kept = [column.index_select(0, rows) for column in last.thoughts[:4]]
+        thoughts = Thoughts._make([*kept, *last.thoughts[4:]])
         peaks = np.maximum(last.peaks[parents], features)
         sums = last.sums[parents] + features[:, :MOVE_FEATURES]
         totals = last.totals.index_select(0, torch.from_numpy(made))

@@ -1,6 +1,8 @@
 """Varied copies of training examples, so that a model learns from context and not only names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,8 +38,8 @@ class Augmenter:
         labels = supervision(example) if IOB_MISSING in reference.to_array(ENT_IOB) else None
         if labels and labels.rejected:  # these stand on the text's offsets
             return example
-        columns = reference.to_array([ORTH, ENT_IOB, ENT_TYPE])
-        rows = np.column_stack([columns, predicted.to_array(SENT_START)])
+        columns: Any = reference.to_array([ORTH, ENT_IOB, ENT_TYPE])
+        rows: Any = np.column_stack([columns, predicted.to_array(SENT_START)])
         entities = reference.ents
         for entity in entities:
             self._remember(entity.label, columns[entity.start : entity.end])
@@ -62,7 +64,7 @@ class Augmenter:
             self.seen.add(name.tobytes())
             self.names[label].append(np.pad(name, ((0, 0), (0, 1))))
 
-    def _swap_names(self, rows: Rows, entities: tuple[Span, ...], rng: np.random.Generator) -> Rows:
+    def _swap_names(self, rows: Rows, entities: Sequence[Span], rng: np.random.Generator) -> Rows:
         """A name gets the same stand-in throughout, so its mentions still inform each other."""
         parts, done = [], 0
         stand_ins: dict[bytes, Rows | None] = {}
