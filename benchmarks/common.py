@@ -20,7 +20,8 @@ from thinc.api import Config
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parent.parent
-PEER_STEPS = 6000  # of spaCy's 20,000; its patience often ends a run sooner
+# spaCy's updates, of the 20,000 that its config allows; its patience may end a run sooner.
+PEER_STEPS, CONLL_PEER_STEPS = 4000, 6000
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -98,7 +99,8 @@ def train_spacy_ner(data: Path, corpus: str, runs: Path) -> Path:
         write_docbin(docs, paths["paths.train"])
         write_docbin(dev, paths["paths.dev"])
     config = init_config(lang="en", pipeline=["ner"], optimize="efficiency")
-    return train(config, output, paths | {"training.max_steps": PEER_STEPS})
+    steps = CONLL_PEER_STEPS if corpus == "conll2003" else PEER_STEPS
+    return train(config, output, paths | {"training.max_steps": steps})
 
 
 def cpu_seconds(job: Callable[[], Any]) -> float:

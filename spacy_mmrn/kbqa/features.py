@@ -15,6 +15,7 @@ from .schema import Words
 MOVE_FEATURES, STATE_FEATURES = 17, 21
 DEGREE = STATE_FEATURES - 1  # the one feature that reads how well connected a node is
 NAME_MATCHES = 6  # the first features of a move
+LEAVES_NOTHING = 8  # another
 LOOKED_AT = 12  # nodes of a set
 # A state has a vector for each role that a symbol can play in its next move.
 FORWARD, BACKWARD, CONSTRAINT, ARGUMENT = ROLES = range(4)
@@ -112,7 +113,7 @@ def describe_moves(
         name, place = cuts[2 * move.symbol], cuts[2 * move.symbol + 1]
         out[4], out[5] = _match(ids, name, place, similarities, rows, alignment, 1.0)
         out[6], out[7] = np.log1p(move.size) / 3, move.share
-        out[8], out[9] = move.size == 0, move.size == 1
+        out[LEAVES_NOTHING], out[9] = move.size == 0, move.size == 1
         out[10 if is_hop else 11] = move.fit
         out[12] = is_hop and move.relation ^ 1 == state.relation
         out[13] = not is_hop and move.size == state.end - state.start

@@ -21,6 +21,7 @@ from ..networks import Dropout, Tok2Vec, task_model
 from .choice import SymbolTable
 from .features import (
     DEGREE,
+    LEAVES_NOTHING,
     MASK,
     MOVE_FEATURES,
     NAME_MATCHES,
@@ -36,7 +37,7 @@ from .schema import Schema
 WORD_GAIN = 3.0  # fixed vectors have unit length, which is small beside the other inputs
 ALIGNMENT_GAIN = 4.0  # what a move starts out earning for explaining the word attended to
 WORD_DROPOUT = 0.3  # of `training.dropout`
-NAME_BIAS = 0.0
+NAME_BIAS, EMPTY_BIAS = 0.0, -1.5
 TOKEN_FEATURES = 2  # is a number or a date; how likely it is to be in the topic's mention
 QUERY_FEATURES = STATE_FEATURES + 2 * MOVE_FEATURES + 4
 
@@ -105,8 +106,12 @@ class QueryScorer(nn.Module):
         self.output = nn.Linear(3 * size, size)
         self.choice = nn.Linear(size, len(ROLES) * size + SORTS + MOVE_FEATURES + 1)
 
-        # Before any training, prefer the moves whose names are like the question's words.
-        self.choice.bias.data[len(ROLES) * size + SORTS :][:NAME_MATCHES] += NAME_BIAS
+        # Until training says otherwise, prefer the moves whose names are like the question's words
+        # and those that leave some nodes.
+        of_features = slice(len(ROLES) * size + SORTS, -1)
+        self.choice.weight.data[of_features] = self.choice.bias.data[of_features] = 0
+        self.choice.bias.data[of_features][:NAME_MATCHES] = NAME_BIAS
+        self.choice.bias.data[of_features][LEAVES_NOTHING] = EMPTY_BIAS
 
         self.summary = nn.Linear(size, 2 * size)
         self.ranker = nn.Sequential(

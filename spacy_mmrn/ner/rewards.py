@@ -1,6 +1,6 @@
 """The reward: what an example's labels say of each tag."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,8 +18,9 @@ from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..learning import Reward, rewards
 from ..search import Lattice, Paths
-from .guesses import Guesser, is_open
+from .guesses import Guesser
 from .space import IOB_BEGIN, IOB_MISSING, UNKNOWN, Entities, TagSet, locate_entities, tag_set
+from .survey import is_open
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class TaggingBatch:
     labels: Sequence[str]
     rng: np.random.Generator
     lattice: Lattice
-    teacher: Callable[[], Lattice]  # the averaged model's
     guesser: Guesser
 
     @property
@@ -117,8 +117,9 @@ def reward_tags(batch: TaggingBatch) -> Reward:
             _reward_cheap_labels(batch, item, immediate)
     immediate[~unknown] = 0.0
     if (open_words := open_words & ~immediate.any(axis=1)).any():
-        guesses = batch.guesser.guess(batch.teacher, batch.tags, gold, batch.rng)
-        gold = np.where(open_words, guesses, gold)
+        orths: Any = np.concatenate([eg.predicted.to_array(ORTH) for eg in batch.examples])
+        guesses = batch.guesser.guess(orths[batch.layout.tokens], batch.tags, gold, batch.rng)
+        immediate[open_words] = guesses[open_words]
     known = np.flatnonzero(gold != UNKNOWN)
     immediate[known, gold[known]] = 1.0
     return Reward(immediate)

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 
 import pytest
 from spacy.tokens import Doc, DocBin, Span
@@ -43,12 +44,14 @@ LABELS = Supervision(
     partial=True,
     feedback=FULL["feedback"],
 )
+PLACED = replace(LABELS, placed=(GoldSpan(0, 3, "PER"), GoldSpan(9, 13, None)))
 
 
 def test_every_field_reaches_the_example_but_meta(read, nlp):
     (record,) = read([FULL])
     example = make_example(nlp, record)
-    assert record.supervision == supervision(example.copy()) == LABELS
+    assert record.supervision == LABELS
+    assert supervision(example.copy()) == PLACED
     assert "secret" not in str(example.reference.user_data)
     assert not example.predicted.user_data
 
@@ -158,7 +161,7 @@ def test_a_docbin_keeps_labels_and_other_annotations(read, nlp):
     content = DocBin(docs=[ours, plain, nlp("Bare")], store_user_data=True).to_bytes()
     examples = [make_example(nlp, record) for record in read(content, "a.spacy")]
     assert list(map(supervision, examples)) == [
-        LABELS,
+        PLACED,
         Supervision(spans=(GoldSpan(0, 3, "PER", "Q7"),), partial=True),
         Supervision(),
     ]

@@ -35,21 +35,23 @@ def test_a_seeded_tenth_is_held_out_with_its_duplicates(save):
 
 
 def test_only_lines_that_can_be_scored_are_held_out(save, caplog):
-    path = save([{"text": f"Bo {n}", "mentions": ["Bo"]} for n in range(50)] + LINES[:2])
+    path = save([{"text": f"Bo {n}", "answers": ["Bo"]} for n in range(50)] + LINES[:2])
     corpora, nlp = create_corpus(path), pipeline()
     assert [text[:3] for text in texts(corpora["dev"](nlp))] == ["Ada"]
     list(corpora["train"](nlp))
     assert '50 of the 51 documents for training have no "spans"' in caplog.text
 
 
-def test_cheap_labels_train_a_linker_but_cant_score_it(save, caplog):
+def test_cheap_labels_train_and_score_a_linker(save, caplog):
     nlp = spacy.blank("en", config={"training": {"score_weights": {"links_f": 1.0}}})
     tagged = save([{"text": f"Ada {n}", "entities": ["Q7"]} for n in range(3)])
     linked = save([{"text": "Ada", "spans": [{"start": 0, "end": 3, "kb_id": "Q7"}]}], "dev.jsonl")
     assert len(list(create_corpus(tagged, linked)["train"](nlp))) == 3
     assert not caplog.messages
+    assert len(list(create_corpus(tagged)["dev"](nlp))) == 1
+    unlinked = save([{"text": "Ada", "spans": [{"start": 0, "end": 3}]}], "unlinked.jsonl")
     with pytest.raises(InputError, match='no document has "spans" with a "kb_id"'):
-        create_corpus(tagged)["train"](nlp)
+        create_corpus(unlinked)["train"](nlp)
 
 
 def test_examples_are_made_once_unless_the_file_changes(save):

@@ -18,6 +18,7 @@ from spacy_mmrn.evaluation.metrics import (
     score_entities,
     score_links,
 )
+from spacy_mmrn.kb.results import store_result
 
 NLP = spacy.blank("en")
 TEXT = "a b c d e f"
@@ -112,9 +113,7 @@ def test_nil_is_no_link_and_a_span_without_an_id_is_unknown():
 def question(gold, predicted, prepare=lambda record: record, **fields):
     made = make_example(NLP, prepare(parse_record({"text": "who", "answers": gold, **fields})))
     query = {"answers": [[answer, answer] for answer in predicted]} if predicted else None
-    extension.store(
-        made.predicted, extension.QUESTION, {"version": 1, "query": query, "reason": None}
-    )
+    extension.store(made.predicted, extension.QUESTION, store_result(query, None))
     return made
 
 

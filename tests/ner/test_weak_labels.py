@@ -11,6 +11,8 @@ from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.evaluation.estimates import estimate_entity_f
 from spacy_mmrn.learning import feedback_reward
 from spacy_mmrn.ner import guesses
+from spacy_mmrn.ner.space import tag_set
+from spacy_mmrn.ner.survey import Survey
 
 TEXT = "Yesterday Marlo Dunes met Tobin near Kalder ."
 
@@ -81,13 +83,15 @@ def test_the_marked_share_is_estimated(share):
     ]
     for line in rng.sample(lines, round(share * len(lines))):
         line["spans"] = [{"start": 0, "end": line["text"].index(" ")}]
-    estimate = guesses.estimate_marked_share(make_example(nlp, line) for line in lines)
-    assert estimate == pytest.approx(share, abs=0.03)
+    survey = Survey.of((make_example(nlp, line) for line in lines), ["ENTITY"])
+    assert survey.marked_share == pytest.approx(share, abs=0.03)
+    usual = survey.usual_tags(nlp("Ada7 ran far").to_array("ORTH"), tag_set(1))
+    assert usual.tolist() == [[0, 1, 1, 1, 1], [1, 0, 0, 0, 0], [0, 0, 0, 0, 0]]
 
 
 def test_a_list_or_too_few_names_give_no_estimate():
-    assert marked_share(Counter(a=20, b=5), {"a": 20, "b": 5}) is None
-    assert marked_share(Counter(a=2), {"a": 9}) is None
+    assert marked_share(Counter(a=20, b=5), Counter(a=20, b=5)) is None
+    assert marked_share(Counter(a=2), Counter(a=9)) is None
 
 
 def test_a_partial_dev_set_does_not_favour_predicting_everything():
@@ -118,8 +122,8 @@ def test_feedback_mixes_with_spans_and_scores_the_dev_set(world):
         for r in world.records(60, seed=2)
     ]
     nlp = world.blank(reward="people")
-    world.train(world.records(60) + counted, nlp, steps=50)
-    assert world.scores(nlp, world.records(50, seed=1))["ents_f"] > 0.8
+    world.train(world.records(60) + counted, nlp, steps=120)
+    assert world.scores(nlp, world.records(50, seed=1))["ents_f"] > 0.9
     assert world.scores(nlp, counted)["ents_score"] > -0.2
     assert world.scores(nlp, [{"text": TEXT, "feedback": 9}])["ents_score"] <= -6
 
