@@ -37,7 +37,7 @@ from .schema import Schema
 WORD_GAIN = 3.0  # fixed vectors have unit length, which is small beside the other inputs
 ALIGNMENT_GAIN = 4.0  # what a move starts out earning for explaining the word attended to
 WORD_DROPOUT = 0.3  # of `training.dropout`
-NAME_BIAS, EMPTY_BIAS = 0.0, -1.5
+NAME_BIAS, EMPTY_BIAS = 0.5, -1.5
 TOKEN_FEATURES = 2  # is a number or a date; how likely it is to be in the topic's mention
 QUERY_FEATURES = STATE_FEATURES + 2 * MOVE_FEATURES + 4
 

@@ -24,11 +24,10 @@ from ..learning import LatticeProblem, search_lattice
 from ..pipe import RewardPipe
 from ..search import Lattice, Paths
 from .augmentation import Augmenter
-from .guesses import Guesser
+from .guesses import Guesser, estimate_marked_share
 from .model import EntityTagger
 from .rewards import TaggingBatch
 from .space import IOB_BEGIN, Entity, TagSet, locate_entities, tag_set
-from .survey import Survey
 
 
 class Prediction(NamedTuple):
@@ -60,7 +59,6 @@ class EntityRecognizer(RewardPipe):
         self.k_best = int(k_best)
         # Another reward may read offsets or feedback, which a varied copy would falsify.
         self.augmenter = Augmenter() if augment and self.reward == "tags" else None
-        self.survey: Survey | None = None  # not saved, as it holds the training set's words
         if self.k_best < 1:
             raise MmrnError(f"[{name}] k_best must be 1 or more, not {k_best}.")
 
@@ -99,8 +97,7 @@ class EntityRecognizer(RewardPipe):
         for label in labels or ():
             self.add_label(label)
         super().initialize(get_examples, nlp=nlp)
-        self.survey = Survey.of(get_examples(), self.labels)
-        self.cfg |= {"updates": 0, "marked_share": self.survey.marked_share}
+        self.cfg |= {"updates": 0, "marked_share": estimate_marked_share(get_examples())}
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
         labels = set()
@@ -145,10 +142,8 @@ class EntityRecognizer(RewardPipe):
             return self._score(docs, layout, calm, self.shim.averaged, within_sentences=False)[0]
 
         self.cfg["updates"] += 1
-        guesser = Guesser(
-            self.survey or Survey(self.cfg["marked_share"]), self.cfg["updates"], teacher
-        )
-        batch = TaggingBatch(examples, layout, self.labels, rng, lattice, guesser)
+        guesser = Guesser(self.cfg["marked_share"], self.cfg["updates"])
+        batch = TaggingBatch(examples, layout, self.labels, rng, lattice, teacher, guesser)
         reward = self.reward_function(batch)
         return LatticeProblem(lattice, scores, network.transitions, reward, rng, self.beam_width)
 

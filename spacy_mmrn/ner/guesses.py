@@ -1,62 +1,84 @@
-"""Rewards for the words of which a partial example says nothing.
+"""Tags for the words of which a partial example says nothing.
 
-Taken as outside, they teach a model to find nothing; left alone, to find everything. So they earn
-their usual tags where the corpus shows those, and a fresh sample of the rest is presumed outside
-at each update, just large enough to balance the marked entities. As the averaged model matures,
-what it is sure of takes the place of both.
+Taken as outside, they teach a model to find nothing; left alone, to find everything. So a fresh
+sample of them is presumed outside at each update, just large enough to balance the marked
+entities. As the averaged model matures, the sampled words take the tags that it is sure of. It is
+still only a sample, as the model's own guesses would otherwise drown out the marked entities.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
+from spacy.attrs import ENT_IOB
+from spacy.training import Example
 
 from ..arrays import Bools, Ints, offsets_of, ranges
-from ..corpus.names import presumed_share
+from ..corpus import Mention, supervision
+from ..corpus.names import NameFinder, marked_share, presumed_share
 from ..search import Lattice
-from .space import OUTSIDE, UNKNOWN, TagSet
-from .survey import Survey
+from .space import IOB_MISSING, IOB_OUTSIDE, OUTSIDE, UNKNOWN, TagSet
 
+SURVEYED = 3000  # partial examples
 # Between these numbers of updates, trust in the averaged model grows from none to full.
 UNTRUSTED, TRUSTED = 500, 1500
-RATE = 1.0
 SURE = 1.0  # a margin
-USUAL_BONUS = 2.0  # what a word's usual tags add to the averaged model's scores
+
+
+def is_open(example: Example) -> bool:
+    """Whether an example is partial and marks no word as outside."""
+    marks = example.reference.to_array(ENT_IOB)
+    return IOB_MISSING in marks and IOB_OUTSIDE not in marks and supervision(example).partial
+
+
+def estimate_marked_share(examples: Iterable[Example]) -> float | None:
+    docs = [example.reference for example in islice(filter(is_open, examples), SURVEYED)]
+    marked = Counter(Mention(entity.text) for doc in docs for entity in doc.ents)
+    finder, seen = NameFinder(marked), Counter[Mention]()
+    for doc in docs if marked else ():
+        text, end = doc.text, 0
+        for span, name in sorted(finder.find(doc), key=lambda hit: (hit[0].start, -hit[0].end)):
+            if span.start >= end:
+                seen[name] += text[span.start : span.end] == name.text
+                end = span.end
+    return marked_share(marked, seen)
 
 
 @dataclass(frozen=True)
 class Guesser:
-    survey: Survey
+    marked_share: float | None
     updates: int
-    teacher: Callable[[], Lattice]  # the averaged model's
 
     @property
     def trust(self) -> float:
         return float(np.clip((self.updates - UNTRUSTED) / (TRUSTED - UNTRUSTED), 0, 1))
 
     def guess(
-        self, orths: NDArray[np.uint64], tags: TagSet, known: Ints, rng: np.random.Generator
-    ) -> Bools:
-        """The tags that each word may have, or none; to be used where `known` has none."""
-        usual, every_tag = self.survey.usual_tags(orths, tags), np.arange(tags.size)
-        guesses, dice = usual.copy(), rng.random(len(known))
-        guesses[~usual.any(axis=1) & (dice < presumed_share(self.survey.marked_share)), OUTSIDE] = 1
+        self,
+        teacher: Callable[[], Lattice],
+        tags: TagSet,
+        known: Ints,
+        may_presume: Bools,
+        rng: np.random.Generator,
+    ) -> Ints:
+        """A tag or UNKNOWN for every word, to be used where `known` has none."""
+        sampled = rng.random(len(known)) < presumed_share(self.marked_share)
+        presumed = np.where(sampled & may_presume, OUTSIDE, UNKNOWN)
         if not self.trust:
-            return guesses
-        others = (known[:, None] != UNKNOWN) & (known[:, None] != every_tag)
-        lattice = self.teacher().reweighted(1.0, (USUAL_BONUS * usual - 100 * others).astype("f"))
+            return presumed
+        others = (known[:, None] != UNKNOWN) & (known[:, None] != np.arange(tags.size))
+        lattice = teacher().reweighted(1.0, others * np.float32(-100))
         best = lattice.best()
-        margins, heeded = lattice.margins(best), rng.random(len(known))
+        margins, heeded = lattice.margins(best), rng.random(len(known)) < self.trust
         # An entity is taken or left whole.
         found, _ = tags.entities(best)
         lengths = found.lasts - found.firsts + 1
         words = ranges(found.firsts, lengths)
         least = np.minimum.reduceat(margins[words], offsets_of(lengths)[:-1])
         margins[words] = least.repeat(lengths)
-        for draws in (dice, heeded):
+        for draws in (sampled, heeded):
             draws[words] = draws[found.firsts].repeat(lengths)
-        is_sure = (margins > SURE) & (heeded < self.trust)
-        own = best.actions[:, None] % tags.size == every_tag
-        own = np.where((dice < max(RATE, presumed_share(self.survey.marked_share)))[:, None], own, own & usual)
-        return np.where(is_sure[:, None], own, guesses)
+        guesses = np.where(sampled, best.actions % tags.size, UNKNOWN)
+        return np.where((margins > SURE) & heeded, guesses, presumed)

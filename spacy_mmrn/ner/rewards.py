@@ -1,6 +1,6 @@
 """The reward: what an example's labels say of each tag."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,9 +18,8 @@ from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..learning import Reward, rewards
 from ..search import Lattice, Paths
-from .guesses import Guesser
+from .guesses import Guesser, is_open
 from .space import IOB_BEGIN, IOB_MISSING, UNKNOWN, Entities, TagSet, locate_entities, tag_set
-from .survey import is_open
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class TaggingBatch:
     labels: Sequence[str]
     rng: np.random.Generator
     lattice: Lattice
+    teacher: Callable[[], Lattice]  # the averaged model's
     guesser: Guesser
 
     @property
@@ -110,16 +110,17 @@ def reward_tags(batch: TaggingBatch) -> Reward:
     """The paper's reward: a point for each tag that matches the annotation."""
     gold, immediate = batch.gold, np.zeros((len(batch.gold), batch.tags.size), dtype=np.float32)
     unknown = gold == UNKNOWN
-    open_words = np.zeros_like(unknown)
+    open_words, may_presume = np.zeros((2, len(gold)), bool)
     for item, (start, end) in enumerate(pairwise(batch.layout.bounds.tolist())):
         if unknown[start:end].any():
             open_words[start:end] = unknown[start:end] & is_open(batch.examples[item])
+            # Rejections already balance the accepted spans.
+            may_presume[start:end] = not supervision(batch.examples[item]).rejected
             _reward_cheap_labels(batch, item, immediate)
     immediate[~unknown] = 0.0
     if (open_words := open_words & ~immediate.any(axis=1)).any():
-        orths: Any = np.concatenate([eg.predicted.to_array(ORTH) for eg in batch.examples])
-        guesses = batch.guesser.guess(orths[batch.layout.tokens], batch.tags, gold, batch.rng)
-        immediate[open_words] = guesses[open_words]
+        guesses = batch.guesser.guess(batch.teacher, batch.tags, gold, may_presume, batch.rng)
+        gold = np.where(open_words, guesses, gold)
     known = np.flatnonzero(gold != UNKNOWN)
     immediate[known, gold[known]] = 1.0
     return Reward(immediate)

@@ -11,8 +11,6 @@ from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.evaluation.estimates import estimate_entity_f
 from spacy_mmrn.learning import feedback_reward
 from spacy_mmrn.ner import guesses
-from spacy_mmrn.ner.space import tag_set
-from spacy_mmrn.ner.survey import Survey
 
 TEXT = "Yesterday Marlo Dunes met Tobin near Kalder ."
 
@@ -60,14 +58,19 @@ def test_a_rejection_costs_nothing_to_a_longer_entity_with_the_same_start(nlp):
     assert nlp.update([make_example(nlp, line)], sgd=False)["mmrn_ner"] < 0.5
 
 
-def test_a_mature_model_keeps_the_entities_that_partial_lines_leave_out(nlp, world):
-    nlp.get_pipe("mmrn_ner").cfg["updates"] = guesses.TRUSTED
+def test_a_mature_model_keeps_the_entities_that_partial_lines_leave_out(load, world):
     records = [
         r | {"spans": [s for s in r["spans"] if s["label"] == "PER"], "partial": True}
         for r in world.records(100, seed=2)
     ]
-    scores = world.scores(world.train(records, nlp, steps=60), world.records(100, seed=1))
-    assert scores["ents_per_type"]["LOC"]["r"] > 0.9
+
+    def recall_of_places(updates):
+        nlp = load()
+        nlp.get_pipe("mmrn_ner").cfg["updates"] = updates
+        scores = world.scores(world.train(records, nlp, steps=60), world.records(100, seed=1))
+        return scores["ents_per_type"]["LOC"]["r"]
+
+    assert recall_of_places(0) + 0.4 < recall_of_places(guesses.TRUSTED)
 
 
 @pytest.mark.parametrize("share", [0.1, 0.3, 0.6])
@@ -83,10 +86,8 @@ def test_the_marked_share_is_estimated(share):
     ]
     for line in rng.sample(lines, round(share * len(lines))):
         line["spans"] = [{"start": 0, "end": line["text"].index(" ")}]
-    survey = Survey.of((make_example(nlp, line) for line in lines), ["ENTITY"])
-    assert survey.marked_share == pytest.approx(share, abs=0.03)
-    usual = survey.usual_tags(nlp("Ada7 ran far").to_array("ORTH"), tag_set(1))
-    assert usual.tolist() == [[0, 1, 1, 1, 1], [1, 0, 0, 0, 0], [0, 0, 0, 0, 0]]
+    estimate = guesses.estimate_marked_share(make_example(nlp, line) for line in lines)
+    assert estimate == pytest.approx(share, abs=0.03)
 
 
 def test_a_list_or_too_few_names_give_no_estimate():
