@@ -26,17 +26,24 @@ CORPORA = ["conll2003", "conll2002_es", "mit_movie_trivia", "ncbi_disease", "wnu
 
 
 def train_mmrn_ner(
-    data: Path, corpus: str, runs: Path, *, vectors: str | None = None, seed: int = 0
+    data: Path,
+    corpus: str,
+    runs: Path,
+    *,
+    vectors: str | None = None,
+    seed: int = 0,
+    steps: int = 0,
 ) -> Path:
     folder = data / "ner" / corpus
     overrides: dict[str, Any] = {"paths.train": folder / "train.txt.xz", "system.seed": seed}
     if (folder / "dev.txt.xz").exists():
         overrides["paths.dev"] = folder / "dev.txt.xz"
+    if steps:
+        overrides["training.max_steps"] = steps
     if vectors:
         overrides["paths.vectors"] = vectors
-    return train(
-        "ner", runs / f"mmrn-{corpus}-{'vectors' if vectors else 'plain'}-{seed}", overrides
-    )
+    name = f"mmrn-{corpus}-{'vectors' if vectors else 'plain'}-{seed}"
+    return train("ner", runs / (f"{name}-{steps}" if steps else name), overrides)
 
 
 def annotate(nlp: spacy.Language, examples: Iterable[Example]) -> list[Example]:
@@ -72,12 +79,11 @@ def measure_with_vectors(model: Path, test: Path) -> list[float]:
         f1(nlp, sentences(examples)),
         100 * calibration_error(confidences, correct),
         100 * auroc(confidences, correct),
-        learning_curve(model)[-1]["cpu_seconds"],
     ]
 
 
-def compare_without_vectors(data: Path, corpus: str, runs: Path) -> list[Any]:
-    models = train_spacy_ner(data, corpus, runs), train_mmrn_ner(data, corpus, runs)
+def compare_without_vectors(data: Path, corpus: str, runs: Path, steps: int) -> list[Any]:
+    models = train_spacy_ner(data, corpus, runs), train_mmrn_ner(data, corpus, runs, steps=steps)
     scores = []
     for nlp in map(spacy.load, models):
         scores.append(f1(nlp, read_examples(nlp, data / "ner" / corpus / "test.txt.xz")))
@@ -91,6 +97,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="runs with vectors")
     parser.add_argument("--corpora", nargs="*", default=CORPORA, help="runs without vectors")
+    parser.add_argument("--steps", type=int, default=0, help="cuts our runs without vectors short")
     args = parser.parse_args()
     use_one_thread()
     rows = [
@@ -104,10 +111,13 @@ def main() -> None:
     if len(rows) > 1:
         table += [[f.__name__, *map(f, zip(*rows, strict=True))] for f in (fmean, stdev)]
     inputs = ["documents", "no sentence starts", "sentences"]
-    print_table(["seed", *inputs, "ECE %", "AUROC %", "training, CPU s"], table)
+    print_table(["seed", *inputs, "ECE %", "AUROC %"], table)
     print_table(
         ["corpus", "spaCy", "mmrn", "gain", "spaCy's best dev", "spaCy's CPU s to it", "ours"],
-        (compare_without_vectors(args.data, corpus, args.runs) for corpus in args.corpora),
+        (
+            compare_without_vectors(args.data, corpus, args.runs, args.steps)
+            for corpus in args.corpora
+        ),
     )
 
 

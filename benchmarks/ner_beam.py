@@ -18,7 +18,7 @@ PAPER = {5: "90.03", 20: "91.39", 0: ""}
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=1500, help="updates in each run")
+    parser.add_argument("--steps", type=int, default=1000, help="updates in each run")
     args = parser.parse_args()
     use_one_thread()
     folder = args.data / "ner" / "conll2003"

@@ -19,6 +19,7 @@ NOT_NER = ["tok2vec", "tagger", "parser", "senter", "attribute_ruler", "lemmatiz
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--texts", type=int, default=12_000, help="raw texts to label")
+    parser.add_argument("--steps", type=int, default=3000, help="training.max_steps")
     args = parser.parse_args()
     use_one_thread()
     news, folder = args.data / "textcat" / "ag_news", args.runs / f"distil-{args.texts}"
@@ -28,7 +29,12 @@ def main() -> None:
         raw.write_text("\n".join(read_texts(news / "train.jsonl.xz", args.texts)), "utf-8")
         command = [sys.executable, "-m", "spacy", "mmrn", "predict", TEACHER, raw, labelled]
         subprocess.run(command, check=True)
-    model = train("ner", folder / "run", {"paths.train": labelled, "paths.vectors": TEACHER})
+    overrides = {
+        "paths.train": labelled,
+        "paths.vectors": TEACHER,
+        "training.max_steps": args.steps,
+    }
+    model = train("ner", folder / f"run-{args.steps}", overrides)
 
     texts = read_texts(news / "test.jsonl.xz", 1000)
     student, load_teacher = spacy.load(model), partial(load_cold, TEACHER, exclude=NOT_NER)

@@ -75,7 +75,11 @@ def read_names(path: str | Path) -> list[Mention]:
             raise InputError(f"the cell in the column {blank[0]!r} is blank", path, line)
     if not len(table):
         raise InputError("holds no names", path)
-    return [Mention(row[name], row.get(label)) for _, row in table.rows()]
+    spellings: dict[str, str] = {}  # a typed table has "loc" for "LOC" now and then
+    return [
+        Mention(row[name], (kind := row.get(label)) and spellings.setdefault(kind.casefold(), kind))
+        for _, row in table.rows()
+    ]
 
 
 def marked_share(marked: Counter[Any], seen: Counter[Any]) -> float | None:

@@ -76,3 +76,8 @@ def test_a_bad_list_is_named(tmp_path, table, message):
     (path := tmp_path / "names.csv").write_text(table)
     with pytest.raises(InputError, match=message):
         read_names(path)
+
+
+def test_a_label_has_one_spelling(save):
+    names = read_names(save("name,label\nOslo,LOC\nLima,loc\n", "names.csv"))
+    assert [name.label for name in names] == ["LOC", "LOC"]
