@@ -56,15 +56,16 @@ def compare(name: str, peers: Sequence[Callable[[], float]], ours: Callable[[], 
     return [name, round(theirs), round(mine), mine / theirs]
 
 
-def long_document(model: Path, text: str) -> tuple[float, int]:
-    """CPU seconds, and the peak memory in MB above that of the loaded model (Linux only)."""
+def long_document(model: Path, text: str) -> tuple[float, float, int]:
+    """CPU seconds to tokenize and to tag, and the peak MB above the loaded model (Linux only)."""
     use_one_thread()
     nlp = load_cold(model)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of loading
     before = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
-    seconds = cpu_seconds(lambda: nlp(text))
+    docs: list = []
+    seconds = cpu_seconds(lambda: docs.append(nlp.make_doc(text))), cpu_seconds(lambda: nlp(*docs))
     status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return seconds, round((int(status["VmHWM"].split()[0]) * 1024 - before) / 1e6)
+    return *seconds, round((int(status["VmHWM"].split()[0]) * 1024 - before) / 1e6)
 
 
 def main() -> None:
@@ -93,7 +94,7 @@ def main() -> None:
     for length in (100_000, 1_000_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             rows.append([length, *process.submit(long_document, model, news[:length]).result()])
-    print_table(["characters in one document", "CPU s", "MB above the model"], rows)
+    print_table(["characters", "tokenizer, s", "mmrn_ner, s", "MB above the model"], rows)
 
 
 if __name__ == "__main__":

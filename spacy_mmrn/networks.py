@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import srsly
 import torch
 from spacy.tokens import Doc
@@ -15,6 +16,7 @@ from .errors import MmrnError
 from .learning.averaging import WeightAverage
 
 Tok2Vec = Model[list[Doc], list[Floats2d]]
+SMALL_TENSOR = 50_000  # elements
 
 # A forked worker hangs in its first parallel operation if its parent has used OpenMP.
 if hasattr(os, "register_at_fork"):
@@ -39,6 +41,18 @@ class Dropout(nn.Module):
 def drop_rows(rows: Tensor, rate: float) -> Tensor:
     """Zero whole rows at random. Nothing is rescaled, as rows of zeros occur in prediction too."""
     return rows * (torch.rand(len(rows), 1, device=rows.device) >= rate) if rate else rows
+
+
+def gelu(inputs: Tensor) -> Tensor:
+    """On a CPU torch compiles its own for each new shape, which costs more than a small input."""
+    if inputs.numel() > SMALL_TENSOR or inputs.requires_grad:
+        return nn.functional.gelu(inputs)
+    return inputs.mul(0.5**0.5).erf_().add_(1).mul_(inputs).mul_(0.5)
+
+
+def as_tensor(array: Any) -> Tensor:
+    """Thinc's own conversion looks up the default device, which is slow beside a short text."""
+    return torch.from_numpy(array) if isinstance(array, np.ndarray) else xp2torch(array)
 
 
 class NetworkShim(PyTorchShim):
@@ -112,7 +126,7 @@ def task_model(name: str, tok2vec: Tok2Vec, build: Callable[..., nn.Module]) -> 
 
 def _encode(model: Model, docs: list[Doc], is_train: bool) -> tuple[Tensor, Callable]:
     arrays, backprop = model.get_ref("tok2vec")(docs, is_train)
-    tokens = xp2torch(arrays[0] if len(arrays) == 1 else model.ops.xp.concatenate(arrays))
+    tokens = as_tensor(arrays[0] if len(arrays) == 1 else model.ops.xp.concatenate(arrays))
     return tokens, lambda gradient: backprop(split_by_doc(gradient, docs))
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..arrays import Ints, number_distinct, owners_of
 from ..jit import kernel
-from ..networks import Dropout, drop_rows
+from ..networks import Dropout, drop_rows, gelu
 from .recurrence import run_lstm
 
 # The LSTM reads windows of this many words, with a margin on each side, so that one long text
@@ -138,7 +138,7 @@ class ContextLayer(nn.Module):
         mixed = self.mix(states).add_(words)
         if self.memory is not None and self.recall is not None:
             mixed.addmm_(self.memory(states, groups), self.recall.weight.T)
-        return nn.functional.gelu(mixed)
+        return gelu(mixed)
 
 
 def mention_groups(bounds: Ints, lowers: np.ndarray) -> Ints:

@@ -1,7 +1,7 @@
 """Where a batch's words stand among its tokens, sentences and lines."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import IS_SPACE, SENT_START
@@ -22,14 +22,15 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, docs: Sequence[Doc]) -> "Layout":
         token_bounds = offsets_of([len(doc) for doc in docs])
-        columns = [doc.to_array([IS_SPACE, SENT_START]) for doc in docs]
-        is_space, opens = (np.concatenate([np.empty((0, 2), np.uint64), *columns]) == 1).T
-        tokens = np.flatnonzero(~is_space)
-        bounds = np.searchsorted(tokens, token_bounds)
+        columns: list[Any] = [doc.to_array([IS_SPACE, SENT_START]) for doc in docs]
+        rows = columns[0] if len(docs) == 1 else np.concatenate([np.empty((0, 2)), *columns])
+        is_space, opens = (rows == 1).T
+        tokens = (~is_space).nonzero()[0]
+        bounds = tokens.searchsorted(token_bounds)
         # A mark on whitespace passes to the next word. The extra slot is for trailing marks.
         lines, sentences = np.zeros((2, len(tokens) + 1), dtype=bool)
         lines[bounds] = sentences[bounds] = True
-        sentences[np.searchsorted(tokens, np.flatnonzero(opens))] = True
+        sentences[tokens.searchsorted(opens.nonzero()[0])] = True
         if len(tokens) < len(is_space):
             spaces = np.flatnonzero(is_space)
             owners = np.searchsorted(token_bounds, spaces, side="right") - 1

@@ -38,17 +38,30 @@ def _recur(gates: Floats, weights: Floats, backwards: bool, states: Floats) -> N
             sums[2 * width + unit] += new
             sums[3 * width + unit] += show
         for unit in range(width):
-            added = _sigmoid(sums[unit]) * _tanh(sums[2 * width + unit])
-            cell[unit] = _sigmoid(sums[width + unit]) * cell[unit] + added
-            state[unit] = states[step, unit] = _sigmoid(sums[3 * width + unit]) * _tanh(cell[unit])
+            sums[2 * width + unit] *= 2
+        for gate in range(len(sums)):
+            sums[gate] = _sigmoid(sums[gate])
+        for unit in range(width):
+            candidate = sums[2 * width + unit] * np.float32(2) - np.float32(1)  # its tanh
+            cell[unit] = sums[width + unit] * cell[unit] + sums[unit] * candidate
+        for unit in range(width):
+            state[unit] = sums[3 * width + unit] * _tanh(cell[unit])
+        for unit in range(width):
+            states[step, unit] = state[unit]
 
 
 @float_kernel
 def _sigmoid(value: np.float32) -> np.float32:
-    # Clipped where it is 0 to within rounding, as the fast arithmetic allows no infinity.
-    return np.float32(1) / (np.float32(1) + np.exp(min(-value, np.float32(30))))
+    half = np.float32(0.5)
+    return half + half * _tanh(half * value)
 
 
 @float_kernel
 def _tanh(value: np.float32) -> np.float32:
-    return np.float32(2) * _sigmoid(value + value) - np.float32(1)
+    """Lambert's continued fraction, right to 1e-6. Unlike numba's `tanh`, it vectorises."""
+    value = min(max(value, np.float32(-8)), np.float32(8))
+    square = value * value
+    above, below = np.float32(25), np.float32(1)
+    for odd in range(23, 0, -2):
+        above, below = np.float32(odd) * above + square * below, above
+    return value * below / above

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from spacy.strings import hash_string  # type: ignore[attr-defined]
 from spacy.vocab import Vocab
-from thinc.api import to_numpy, xp2torch
+from thinc.api import to_numpy
 from torch import Tensor, nn
 
 from ..errors import MmrnError
+from ..networks import as_tensor
 
 N_PROBES = 16
 
@@ -22,7 +23,7 @@ def look_up_vectors(vocab: Vocab, words: Sequence[str]) -> Tensor:
     """Each word's vector, else that of the word in another case, else zeros."""
     vectors = vocab.vectors
     if vectors.mode == "floret":
-        return xp2torch(vectors.get_batch(words))
+        return as_tensor(vectors.get_batch(words))
     row_of = vectors.key2row.get
 
     def find(word: str) -> int:
@@ -33,7 +34,7 @@ def look_up_vectors(vocab: Vocab, words: Sequence[str]) -> Tensor:
         return -1
 
     rows = np.array([row_of(hash_string(word)) or find(word) for word in words], dtype=np.int64)
-    found = xp2torch(vectors.data[rows])
+    found = as_tensor(vectors.data[rows])
     return found.masked_fill_(torch.as_tensor(rows < 0, device=found.device)[:, None], 0.0)
 
 
