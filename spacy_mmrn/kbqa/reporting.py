@@ -35,14 +35,15 @@ class Reporter:
     def report(self, doc: Doc, choices: list[Choice], threshold: float) -> str:
         if not choices or not len(self._moves(choices[0])[:-1]):
             return declined(NO_TOPIC)
-        confidences = self.calibrate(np.array([choice.features for choice in choices])).tolist()
+        calibrated = self.calibrate(np.array([choice.features for choice in choices]))
+        confidences = np.minimum.accumulate(calibrated).tolist()  # never above a better query's
         if confidences[0] < threshold:
             return declined(
                 f"The best query's confidence, {confidences[0]:.2f}, "
                 f"is under the threshold of {threshold:g}."
             )
         best, *others = (
-            self._describe(doc, moves, min(confidence, confidences[0]), is_best=rank == 0)
+            self._describe(doc, moves, confidence, is_best=rank == 0)
             for rank, confidence in enumerate(confidences)
             if len(moves := self._moves(choices[rank])) > 1
         )
