@@ -40,7 +40,7 @@ class Prediction(NamedTuple):
 
 
 class EntityRecognizer(RewardPipe):
-    prior_calibration = (2.0, 0.0, -1.0)
+    prior_calibration = (2.0, 0.0, 0.0, -1.0)
 
     def __init__(
         self,
@@ -231,15 +231,17 @@ class EntityRecognizer(RewardPipe):
         return lattice, scores
 
     def _evidence(self, lattice: Lattice, best: Paths) -> Floats:
-        """For each entity: by how much the best path with it beats the best without, and its size.
+        """For each entity: its margin, its size, and the score of its weakest tag.
 
-        A path lacks an entity when it differs at any of its words, so the margin is their least.
+        The margin is by how much the best path with it beats the best without. A path lacks an
+        entity when it differs at any of its words, so that is the least of theirs.
         """
         found, _ = self.tags.entities(best)
         lengths = found.lasts - found.firsts + 1
-        margins = lattice.margins(best)[ranges(found.firsts, lengths)]
-        least = np.minimum.reduceat(margins, offsets_of(lengths)[:-1])
-        return np.column_stack([np.arcsinh(least), np.log(lengths)])
+        words = np.array([lattice.margins(best), lattice.scores.ravel()[best.actions]])
+        words = words[:, ranges(found.firsts, lengths)]
+        margins, scores = np.arcsinh(np.minimum.reduceat(words, offsets_of(lengths)[:-1], axis=1))
+        return np.column_stack([margins, np.log(lengths), scores])
 
 
 def _presets(doc: Doc) -> tuple[list[Span], list[Span]]:
