@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import torch
 from spacy.training import Example
 from torch import Tensor
 
@@ -27,8 +27,8 @@ NEAR = 8.0
 class QueryProblem:
     """Rewards are delayed, so one search finds a pool of queries, and objectives choose from it.
 
-    The pool for `search` joins the model's best queries to those that the answers lead to. The
-    pool for `sample` holds only the model's own, as a policy gradient requires.
+    The pool joins the model's best queries to those that the answers lead to. Samples come from it
+    too: left to its own queries, a new model finds no reward but that for declining.
     """
 
     def __init__(
@@ -45,20 +45,18 @@ class QueryProblem:
     ) -> None:
         self.examples, self.lessons, self.scorer, self.reward = examples, lessons, scorer, reward
         self.limits, self.beam, self.sampled_links, self.rng = limits, beam, sampled_links, rng
-        self._pool: Queries | None = None
-        self._is_guided = False
 
     def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
-        pool = self._queries(guided=True)
+        pool = self.pool
         steps = replace(pool.paths, rewards=pool.step_scores.detach().numpy())
         paths = pool.paths.take(np.flatnonzero(shortfalls(steps) < NEAR))
         return paths.top(k, score_weight=score_weight, reward_weight=reward_weight)
 
     def sample(self, k: int) -> Paths:
-        return self._queries(guided=False).paths.draw(k, self.rng)
+        return self.pool.paths.draw(k, self.rng)
 
     def score(self, paths: Paths) -> Tensor:
-        pool = self._queries(guided=False)
+        pool = self.pool
         ends = last_actions(pool.paths)
         order = np.argsort(ends)
         return pool.scores[order[np.searchsorted(ends, last_actions(paths), sorter=order)]]
@@ -68,26 +66,21 @@ class QueryProblem:
 
         A margin between complete queries says nothing of the prefixes that the beam compares.
         """
-        if self._pool is None or not self._is_guided:
-            return torch.zeros(())
-        paths, scores = self._pool.paths, self._pool.step_scores
+        paths, scores = self.pool.paths, self.pool.step_scores
         costs = shortfalls(paths)
         rewarded = np.flatnonzero(paths.rewards > 0)
         hopes = scores - scores.new_tensor(REWARD_WEIGHT * costs)
         return -log_sum_exp(hopes[rewarded], paths.items[rewarded]).sum()
 
-    def _queries(self, *, guided: bool) -> Queries:
-        """The pool, with its rewards. The first call settles which kind it is."""
-        if self._pool is None:
-            questions, estimator = self.scorer.questions, Guidance(self.lessons) if guided else None
-            space = QuerySpace(self.scorer, self.limits, estimator, self._sample_starts())
-            pool = space.search(self.beam, REWARD_WEIGHT * SCALE)
-            golds, _, steps = zip(*self.lessons, strict=True)
-            kb, graph = questions.schema.kb, questions.schema.graph
-            reward = self.reward(AnsweringBatch(self.examples, kb, graph, pool, golds, steps))
-            self._pool = replace(pool, paths=replace(pool.paths, rewards=reward(pool.paths)))
-            self._is_guided = guided
-        return self._pool
+    @cached_property
+    def pool(self) -> Queries:
+        """The queries found, with their rewards."""
+        schema = self.scorer.questions.schema
+        space = QuerySpace(self.scorer, self.limits, Guidance(self.lessons), self._sample_starts())
+        pool = space.search(self.beam, REWARD_WEIGHT * SCALE)
+        golds, _, steps = zip(*self.lessons, strict=True)
+        batch = AnsweringBatch(self.examples, schema.kb, schema.graph, pool, golds, steps)
+        return replace(pool, paths=replace(pool.paths, rewards=self.reward(batch)(pool.paths)))
 
     def _sample_starts(self) -> np.ndarray:
         """Links drawn from the linker without replacement (section 6.3), and "no topic"."""

@@ -31,7 +31,7 @@ def test_compression_follows_the_suffix(tmp_path, suffix, module):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        (gzip.compress(b"text\n" * 99)[:-9], "a.gz", "can't be read"),
+        (gzip.compress(b"text\n" * 99, mtime=0)[:-9], "a.gz", "can't be read"),
         (b"plain", "a.xz", "can't be read"),
         (b"ok \x81\x8d", "a.txt", "save it as UTF-8"),
         (b"text\n\0\0", "a.txt", "line 2: holds a zero byte"),
