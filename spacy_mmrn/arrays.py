@@ -29,6 +29,13 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
+def group_maxima(groups: Ints, values: Floats) -> Floats:
+    """For each value, the largest of its group. Groups are numbered from 0."""
+    maxima = np.full(groups.max(initial=0) + 1, -np.inf, values.dtype)
+    np.maximum.at(maxima, groups, values)
+    return maxima[groups]
+
+
 def top_per_group(groups: Ints, keys: Floats, k: int) -> Ints:
     """Indices of each group's `k` largest keys: by group, largest first, ties in given order."""
     order = np.lexsort((-keys, groups))

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Ints
+from ..arrays import Ints, group_maxima
 from ..kb.steps import Op
 from .features import (
     ARGUMENT_SYMBOL,
@@ -57,10 +57,10 @@ class BatchScorer:
     def _normalise(self, scores: Tensor) -> Tensor:
         """The log-probabilities of `Questions.first_moves`."""
         owners = np.concatenate([self.questions.links.questions, np.arange(len(self.questions))])
-        peaks = np.full(len(self.questions), -np.inf, np.float32)
-        np.maximum.at(peaks, owners, scores.detach().numpy())
-        scores, groups = scores - torch.from_numpy(peaks[owners]), torch.from_numpy(owners)
-        return scores - torch.zeros(len(peaks)).index_add(0, groups, scores.exp()).log()[groups]
+        peaks = group_maxima(owners, scores.detach().numpy())
+        scores, groups = scores - torch.from_numpy(peaks), torch.from_numpy(owners)
+        totals = torch.zeros(len(self.questions)).index_add(0, groups, scores.exp())
+        return scores - totals.log()[groups]
 
     def _mention_chances(self) -> np.ndarray:
         links, offsets = self.questions.links, self.questions.offsets

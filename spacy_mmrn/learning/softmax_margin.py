@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, group_maxima
 from ..search import Paths
 from .problems import Problem
 from .registry import objectives
@@ -36,9 +36,7 @@ class SoftmaxMargin:
 
 def shortfalls(paths: Paths) -> Floats:
     """How far each path's reward is below the best of its item's."""
-    best = np.full(paths.items.max(initial=0) + 1, -np.inf)
-    np.maximum.at(best, paths.items, paths.rewards)
-    return best[paths.items] - paths.rewards
+    return group_maxima(paths.items, paths.rewards.astype(np.float64)) - paths.rewards
 
 
 def log_sum_exp(scores: Tensor, items: Ints) -> Tensor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from spacy.training import Example
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Ints, group_maxima
 from ..corpus import Supervision, supervision
 from ..kb.store import KnowledgeBase
 from .candidates import CandidateFinder, Candidates
@@ -43,7 +43,8 @@ class Alignment(NamedTuple):
         # An entity with no plain mention has its best matches, such as they are.
         evidence = feature("coverage") + feature("name") + feature("count_share")
         quality = np.where(listed & ~padded, 4 * plain + 2 * (whole & fits) + evidence, 0)
-        is_best = (quality > 0) & (quality == _maxima(keys, quality))
+        best = group_maxima(np.unique(keys, return_inverse=True)[1], quality)
+        is_best = (quality > 0) & (quality == best)
         rows = np.flatnonzero(plain | (is_best & (fits | whole)))
         space = LinkSpace.free(candidates, rows)
         worth = (space.ends - space.starts) ** 2 * quality[rows]
@@ -56,13 +57,6 @@ class Alignment(NamedTuple):
             candidates.mentions[rows], candidates.mentions[chosen]
         )
         return cls(listed, likely, plain & likely)
-
-
-def _maxima(groups: Ints, values: Floats) -> Floats:
-    """For each value, the largest of its group."""
-    numbers, maxima = np.unique(groups, return_inverse=True)[1], np.zeros(len(groups))
-    np.maximum.at(maxima, numbers, values)
-    return maxima[numbers]
 
 
 def _padded(candidates: Candidates, whole: Bools) -> tuple[Bools, Bools]:
