@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import srsly
@@ -61,17 +61,24 @@ class NetworkShim(PyTorchShim):
     `trained` is the module that takes gradients. `averaged` is the one that predicts and is
     saved: always in evaluation mode, so threads can share it. If it has a `forget()` method,
     that is called whenever its weights change.
+
+    Its weights go to the pipeline's GPU, if there is one, unless `on_host` is set. Its buffers are
+    tables that numpy reads, so they never do.
     """
 
-    def __init__(self, build: Callable[..., nn.Module]) -> None:
+    def __init__(self, build: Callable[..., nn.Module], *, on_host: bool = False) -> None:
         super().__init__(nn.Module())
-        self.build = build
+        self.build, self.on_host = build, on_host
         self.shapes: dict[str, Any] | None = None
         self._average: WeightAverage | None = None
 
     def construct(self, **shapes: Any) -> Any:
         """Make a fresh module. `shapes` are saved with the weights, so they must be plain data."""
-        self._model = self.build(**shapes).to(get_torch_default_device()).eval()
+        device = "cpu" if self.on_host else get_torch_default_device()
+        self._model = self.build(**shapes).to(device).eval()
+        for module in self._model.modules():
+            for name, buffer in module.named_buffers(recurse=False):
+                setattr(module, name, buffer.cpu())
         self.shapes, self._average = shapes, None
         return self._model
 
@@ -85,11 +92,13 @@ class NetworkShim(PyTorchShim):
         for module in self._model.train().modules():
             if isinstance(module, Dropout):
                 module.rate = dropout
+            elif isinstance(module, nn.LSTM):
+                module.flatten_parameters()  # cuDNN wants one block, which each update splits
         return self._model
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        gradients = [weights.grad for weights in self._model.parameters()]
-        if not all(gradient is None or gradient.sum().isfinite() for gradient in gradients):
+        sums = [each.grad.sum() for each in self._model.parameters() if each.grad is not None]
+        if sums and not torch.stack(sums).isfinite().all():
             raise MmrnError("Training diverged. Lower training.optimizer.learn_rate.")
         super().finish_update(optimizer)
         # Without a gradient, a module that the next batch doesn't use stays where it is.
@@ -113,21 +122,35 @@ class NetworkShim(PyTorchShim):
         return self
 
 
-def task_model(name: str, tok2vec: Tok2Vec, build: Callable[..., nn.Module]) -> Model:
+def task_model(
+    name: str, tok2vec: Tok2Vec, build: Callable[..., nn.Module], *, on_host: bool = False
+) -> Model:
     """A component's model: an encoder, and the scorer that `build(width=..., **shapes)` makes.
 
     Its forward pass only encodes, to one tensor for the batch: the search calls the scorer.
-    `build` must pickle, as a class or a `functools.partial` does.
+    `build` must pickle, as a class or a `functools.partial` does. A scorer that takes turns with
+    its search should be `on_host`: then a GPU's token vectors are copied once, not at each turn.
     """
-    return Model(
-        name, _encode, layers=[tok2vec], shims=[NetworkShim(build)], refs={"tok2vec": tok2vec}
-    )
+    shim = NetworkShim(build, on_host=on_host)
+    return Model(name, _encode, layers=[tok2vec], shims=[shim], refs={"tok2vec": tok2vec})
 
 
 def _encode(model: Model, docs: list[Doc], is_train: bool) -> tuple[Tensor, Callable]:
     arrays, backprop = model.get_ref("tok2vec")(docs, is_train)
+    arrays = [array for array in arrays if len(array)]  # a transformer's empty ones have no width
     tokens = as_tensor(arrays[0] if len(arrays) == 1 else model.ops.xp.concatenate(arrays))
-    return tokens, lambda gradient: backprop(split_by_doc(gradient, docs))
+    device, shim = tokens.device, cast(NetworkShim, model.shims[0])
+    tokens = tokens.cpu() if shim.on_host else tokens
+    return tokens, lambda gradient: backprop(split_by_doc(gradient.to(device), docs))
+
+
+def to_host(*tensors: Tensor) -> list[np.ndarray]:
+    """Copies as arrays. From a GPU, they come in one transfer."""
+    if tensors[0].is_cpu:
+        return [tensor.numpy(force=True).copy() for tensor in tensors]
+    joined = torch.cat([tensor.detach().flatten() for tensor in tensors]).cpu()
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    return [part.view_as(tensor).numpy() for part, tensor in zip(parts, tensors, strict=True)]
 
 
 def split_by_doc(tokens: Tensor, docs: Sequence[Doc]) -> list[Floats2d]:

@@ -175,7 +175,7 @@ class RewardPipe(TrainablePipe):
             shapes = self.shim.shapes or {}
             return torch.zeros(0, shapes["width"], device=self.shim.device)
         tokens = self.model.predict(docs)
-        if not tokens[0].any() and self.listens and not tokens.any():
+        if self.listens and not tokens.any() and any(t.is_alpha for doc in docs for t in doc):
             raise MmrnError(
                 f"[{self.name}] listens to a shared encoder that has not run. Put that encoder "
                 "before it, or call nlp.replace_listeners before you source the component alone."
@@ -215,7 +215,7 @@ class RewardPipe(TrainablePipe):
 
     @property
     def listens(self) -> bool:
-        return any(hasattr(node, "upstream_name") for node in self.model.walk())
+        return any(hasattr(node, "upstream_name") for node in self.model.get_ref("tok2vec").walk())
 
     # Unlike spaCy's base class, these leave the vocabulary to the pipeline, which saves it once.
 

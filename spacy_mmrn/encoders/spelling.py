@@ -72,15 +72,14 @@ class Lexicon(nn.Module):
         self.register_buffer("owners", torch.zeros(rows, dtype=torch.int64))
 
     def forward(self, hashes: Hashes) -> Tensor:
-        owners, size = self.owners.cpu().numpy().view(np.uint64), np.uint64(len(self.owners))
+        owners, size = self.owners.numpy().view(np.uint64), np.uint64(len(self.owners))
         first, second = hashes % size, hashes // size % size
         if self.training:
             for choice in (first, second):
                 new = (owners[first] != hashes) & (owners[second] != hashes) & (owners[choice] == 0)
                 owners[choice[new]] = hashes[new]
-            self.owners.copy_(torch.from_numpy(owners.view(np.int64)))
         rows = np.where(owners[first] == hashes, first, second).astype(np.int64)
-        known = torch.as_tensor(owners[rows] == hashes, device=self.owners.device)
+        known = torch.as_tensor(owners[rows] == hashes, device=self.embeddings.device)
         found = self.embeddings.index_select(0, torch.as_tensor(rows, device=known.device))
         found = found * (known[:, None] * LEXICON_GAIN)
         return drop_rows(found, LEXICON_DROPOUT) if self.training else found
@@ -112,5 +111,5 @@ class WordTypes(nn.Module):
             self.lexicon(lowers),
         ]
         if self.vectors is not None:
-            parts.append(drop_rows(self.vectors(vocab, words), rate))
+            parts.append(drop_rows(self.vectors(vocab, words).to(parts[0].device), rate))
         return self.norm(self.mix(self.dropout(torch.cat(parts, dim=1))))

@@ -1,6 +1,7 @@
 """The vocabulary's static vectors, as an input that a trained network can rely on."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -13,6 +14,9 @@ from ..errors import MmrnError
 from ..networks import as_tensor
 
 N_PROBES = 16
+
+# The table that each module last found right. Kept apart, so that a module's copies don't copy it.
+_CHECKED: WeakKeyDictionary[nn.Module, object] = WeakKeyDictionary()
 
 
 def vector_width(vocab: Vocab) -> int:
@@ -62,8 +66,14 @@ class StaticVectors(nn.Module):
         self.scale.fill_(0.5 / max(float(rows.std()), 1e-6))
 
     def forward(self, vocab: Vocab, words: Sequence[str]) -> Tensor:
+        if _CHECKED.get(self) is not vocab.vectors.data:
+            self._check(vocab)
+            _CHECKED[self] = vocab.vectors.data
+        return look_up_vectors(vocab, words).mul_(self.scale.item())
+
+    def _check(self, vocab: Vocab) -> None:
         if vector_width(vocab) != self.width or not np.array_equal(
-            self._probe(vocab), self.probe_vectors.cpu().numpy()
+            self._probe(vocab), self.probe_vectors.numpy()
         ):
             problem = "other vectors" if vector_width(vocab) else "none"
             raise MmrnError(
@@ -72,12 +82,11 @@ class StaticVectors(nn.Module):
                 "`nlp.vocab.vectors = trained_nlp.vocab.vectors`, or in a config, "
                 "`initialize.vectors`."
             )
-        return look_up_vectors(vocab, words).to(self.scale.device).mul_(self.scale)
 
     def _probe(self, vocab: Vocab) -> np.ndarray:
         """A few words' vectors. Unlike a checksum, these still match after a user adds a word."""
         vectors = vocab.vectors
         if vectors.mode == "floret":
             return to_numpy(vectors.data[np.arange(N_PROBES) % len(vectors.data)])
-        keys = self.probe_keys.cpu().numpy().view(np.uint64).tolist()
+        keys = self.probe_keys.numpy().view(np.uint64).tolist()
         return to_numpy(vectors.data[np.array([vectors.key2row.get(key, 0) for key in keys])])

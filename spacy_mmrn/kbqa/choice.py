@@ -19,7 +19,7 @@ NEGLIGIBLE = 1e-5  # a gradient this small is not worth passing back
 
 
 class SymbolTable:
-    """A batch's symbol embeddings, on the host. Their uses add gradients into one array.
+    """A batch's symbol embeddings. Their uses add gradients into one array.
 
     Autograd would make and add a whole table of gradients for each use. `anchor` stands in for the
     table in its graph, so that the array is passed back once every use has been.
@@ -27,22 +27,22 @@ class SymbolTable:
 
     def __init__(self, words: Tensor, mixture: csr_array) -> None:
         """Each symbol is a row of `mixture` times the embeddings of the schema's words."""
-        self.device, self.vectors = words.device, mixture @ words.detach().cpu().numpy()
+        self.vectors = mixture @ words.detach().numpy()
         self.anchor = None
         if words.requires_grad:
             self.gradient = np.zeros_like(self.vectors)
-            self.anchor = _Anchor.apply(words.cpu(), mixture, self.gradient)
+            self.anchor = _Anchor.apply(words, mixture, self.gradient)
 
     def look_up(self, symbols: np.ndarray) -> Tensor:
         if self.anchor is None:
-            return torch.from_numpy(self.vectors[symbols]).to(self.device)
-        return _LookUp.apply(self.anchor, self.vectors, self.gradient, symbols).to(self.device)
+            return torch.from_numpy(self.vectors[symbols])
+        return _LookUp.apply(self.anchor, self.vectors, self.gradient, symbols)
 
     def log_probabilities(
         self, roles: Tensor, weights: Tensor, slots: np.ndarray, features: np.ndarray
     ) -> Tensor:
         """Of moves. `roles` is (states, roles, width) and `weights` (states, sorts + features)."""
-        roles, weights = roles.cpu().contiguous(), weights.cpu()
+        roles = roles.contiguous()
         arrays = self.vectors, slots, features
         if self.anchor is None:
             return torch.from_numpy(_forward(roles.numpy(), weights.numpy(), *arrays))

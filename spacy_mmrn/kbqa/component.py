@@ -170,7 +170,7 @@ class QuestionAnswerer(RewardPipe):
         return QueryProblem(
             examples,
             lessons,
-            BatchScorer(network, questions, link_scores[shown]),
+            BatchScorer(network, questions, tokens, link_scores[shown]),
             self.reward_function,
             limits=self.limits,
             beam=Beam(self.beam_width, TRAINING_QUERIES, TRAINING_MARGIN),
@@ -206,7 +206,7 @@ class QuestionAnswerer(RewardPipe):
             found = bound.topics.find([docs[row] for row in group])
             questions = Questions([docs[row] for row in group], found.links, bound.schema)
             own, tokens = tokens[: questions.offsets[-1]], tokens[questions.offsets[-1] :]
-            scorer = BatchScorer(network, questions, found.score(network, own, self.vocab))
+            scorer = BatchScorer(network, questions, own, found.score(network, own, self.vocab))
             yield group, QuerySpace(scorer, self.limits).search(beam)
 
     def set_annotations(self, docs: Iterable[Doc], results: list[str]) -> None:

@@ -43,9 +43,13 @@ QUERY_FEATURES = STATE_FEATURES + 2 * MOVE_FEATURES + 4
 
 
 @registry.architectures("spacy_mmrn.QueryScorer.v1")
-def build_query_scorer(tok2vec: Tok2Vec, hidden_width: int, degree_features: bool) -> Model:
-    build = partial(QueryScorer, hidden_width=hidden_width, degree_features=degree_features)
-    model = task_model("mmrn_query_scorer", tok2vec, build)
+def build_query_scorer(
+    tok2vec: Tok2Vec, hidden_width: int, degree_features: bool, contextual: bool = False
+) -> Model:
+    """`tok2vec` serves to find topics and, if `contextual`, to read the rest of a question too."""
+    settings = {"degree_features": degree_features, "contextual": contextual}
+    build = partial(QueryScorer, hidden_width=hidden_width, **settings)
+    model = task_model("mmrn_query_scorer", tok2vec, build, on_host=True)
     model.attrs["degree_features"] = degree_features
     return model
 
@@ -79,6 +83,7 @@ class QueryScorer(nn.Module):
         width: int,
         hidden_width: int,
         degree_features: bool,
+        contextual: bool,
         vector_width: int,
     ) -> None:
         super().__init__()
@@ -90,6 +95,7 @@ class QueryScorer(nn.Module):
         self.word = nn.Linear(vector_width + SPELLING_WIDTH, size, bias=False)
         nn.init.normal_(self.word.weight, std=0.1)
         self.token = nn.Linear(TOKEN_FEATURES, size)
+        self.context = nn.Linear(width, size, bias=False) if contextual else None
         self.mask = nn.Parameter(torch.randn(1, size) * 0.3)
         self.lstm = PackedLstm(size, size // 2)
         self.importance = nn.Linear(size, 1)
@@ -118,9 +124,6 @@ class QueryScorer(nn.Module):
             nn.Linear(4 * size + QUERY_FEATURES, size), nn.GELU(), nn.Linear(size, 1)
         )
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.mask.device)
-
     def forget(self) -> None:
         self._symbols = None
         self.linker.forget()
@@ -133,16 +136,18 @@ class QueryScorer(nn.Module):
         cached = self._symbols
         if cached is not None and cached[0] is schema and not self.training:
             return cached[1]
-        words = self.word(self.tensor(schema.word_vectors)) * WORD_GAIN
+        words = self.word(torch.from_numpy(schema.word_vectors)) * WORD_GAIN
         symbols = SymbolTable(words, schema.mixture)
         if not self.training:
             self._symbols = schema, symbols
         return symbols
 
-    def embed_tokens(self, vectors: np.ndarray, features: Tensor) -> Tensor:
+    def embed_tokens(self, vectors: np.ndarray, features: Tensor, states: Tensor) -> Tensor:
         """From fixed word vectors, as the schema's words are. The last row is the mask's."""
-        words = self.word(self.dropout(self.tensor(vectors))) * WORD_GAIN
+        words = self.word(self.dropout(torch.from_numpy(vectors))) * WORD_GAIN
         words = words + self.token(features)
+        if self.context is not None:
+            words = words + self.context(self.dropout(states))
         if self.training:
             words = words * self.word_dropout(words.new_ones(len(words), 1))
         return torch.cat([words, self.mask])
@@ -150,13 +155,13 @@ class QueryScorer(nn.Module):
     def read(self, tokens: Tensor, readings: Readings) -> Encoded:
         present = readings.rows != PADDING
         rows = np.where(readings.rows == MASK, len(tokens) - 1, readings.rows)[present]
-        words = tokens.index_select(0, self.tensor(rows))
+        words = tokens.index_select(0, torch.from_numpy(rows))
         lanes = Lanes.pack(offsets_of(present.sum(axis=1)), words.device)
         words = self.dropout(self.lstm(words, lanes) * 2 + words)
-        cells = self.tensor(np.flatnonzero(present))
+        cells = torch.from_numpy(np.flatnonzero(present))
         words = words.new_zeros(present.size, words.shape[1]).index_copy(0, cells, words)
         words = words.view(*present.shape, -1)
-        padding = self.tensor(np.where(present, np.float32(0), np.float32(-1e4)))
+        padding = torch.from_numpy(np.where(present, np.float32(0), np.float32(-1e4)))
         importance = (self.importance(words)[..., 0] + padding).sigmoid()
         return Encoded(words, padding, (words + padding[..., None]).amax(dim=1), importance)
 

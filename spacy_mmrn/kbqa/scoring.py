@@ -45,13 +45,15 @@ class _Stage(NamedTuple):
 class BatchScorer:
     """Keeps every stage's tensors, so that a path found without regard to gradients has them."""
 
-    def __init__(self, network: QueryScorer, questions: Questions, link_scores: Tensor) -> None:
+    def __init__(
+        self, network: QueryScorer, questions: Questions, tokens: Tensor, link_scores: Tensor
+    ) -> None:
         self.network, self.questions = network, questions
         self.symbols = network.embed_symbols(questions.schema)
-        self.start_scores = torch.cat([link_scores, network.no_topic.expand(len(questions))]).cpu()
+        self.start_scores = torch.cat([link_scores, network.no_topic.expand(len(questions))])
         self.start_totals = self._normalise(self.start_scores)
         features = np.column_stack([questions.is_value, self._mention_chances()])
-        self.tokens = network.embed_tokens(questions.vectors, network.tensor(features))
+        self.tokens = network.embed_tokens(questions.vectors, torch.from_numpy(features), tokens)
         self.stages: list[_Stage] = []
 
     def _normalise(self, scores: Tensor) -> Tensor:
@@ -75,7 +77,7 @@ class BatchScorer:
         self.readings = make_readings(frontier.states, self.questions.offsets)
         self.encoded = self.network.read(self.tokens, self.readings)
         readings = frontier.states["reading"].astype(np.int64)
-        thoughts = self.network.first_thoughts(self.encoded, self.network.tensor(readings))
+        thoughts = self.network.first_thoughts(self.encoded, torch.from_numpy(readings))
         slots = np.zeros((len(starts), 5), np.int64)
         slots[:, SORT] = 2 * frontier.states["op"]
         sums = np.zeros((len(starts), MOVE_FEATURES), np.float32)
@@ -88,7 +90,7 @@ class BatchScorer:
         last = self.stages[-1]
         slots, features = last.slots[made], last.move_features[made]
         parents = slots[:, STATE]
-        rows = self.network.tensor(parents.copy())
+        rows = torch.from_numpy(parents.copy())
         kept = [column.index_select(0, rows) for column in last.thoughts[:4]]
         thoughts = Thoughts._make([*kept, *last.thoughts[4:]])
         peaks = np.maximum(last.peaks[parents], features)
@@ -108,7 +110,7 @@ class BatchScorer:
         origins: np.ndarray,
         totals: Tensor,
     ) -> np.ndarray:
-        questions, schema, tensor = self.questions, self.questions.schema, self.network.tensor
+        questions, schema = self.questions, self.questions.schema
         types, features = describe_states(
             schema.graph, schema.menu, questions.clues.stems, frontier
         )
@@ -119,12 +121,12 @@ class BatchScorer:
         symbols = np.concatenate([arrivals[:, RELATION_SYMBOL : ARGUMENT_SYMBOL + 1], types], 1)
         thoughts, roles, weights = self.network.think(
             self.encoded,
-            tensor(readings),
+            torch.from_numpy(readings),
             before,
-            tensor(arrivals[:, SORT].copy()),
+            torch.from_numpy(arrivals[:, SORT].copy()),
             self.symbols.look_up(symbols),
-            tensor(features),
-            tensor(explained),
+            torch.from_numpy(features),
+            torch.from_numpy(explained),
         )
         slots, move_features = describe_moves(
             schema.words,
@@ -157,8 +159,8 @@ class BatchScorer:
 
         `moves` are their last moves and `states` those moves', both counted over all stages.
         """
-        tensor, stages = self.network.tensor, self.stages
-        rows = tensor(states)
+        stages = self.stages
+        rows = torch.from_numpy(states)
         columns = zip(*(stage.thoughts[3:] for stage in stages), strict=True)
         chosen = [torch.cat(column).index_select(0, rows) for column in columns]
         readings, features, peaks, sums, origins, explained = (
@@ -174,9 +176,9 @@ class BatchScorer:
         features = np.column_stack([features, peaks[:, :MOVE_FEATURES], sums, *others])
         verdicts = self.network.rank(
             self.encoded,
-            tensor(readings),
+            torch.from_numpy(readings),
             Thoughts(*chosen, *chosen),
-            tensor(features),
-            tensor(explained),
+            torch.from_numpy(features),
+            torch.from_numpy(explained),
         )
-        return totals + verdicts.cpu(), totals
+        return totals + verdicts, totals

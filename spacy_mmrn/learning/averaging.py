@@ -14,6 +14,9 @@ class WeightAverage:
     def __init__(self, network: nn.Module) -> None:
         self.network = copy.deepcopy(network).eval()
         self.steps = 0
+        for module in self.network.modules():
+            if isinstance(module, nn.LSTM):
+                module.flatten_parameters()  # cuDNN wants one block, which copying splits
 
     @torch.no_grad()
     def add(self, network: nn.Module) -> None:

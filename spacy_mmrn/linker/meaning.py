@@ -52,7 +52,7 @@ class Meaning(nn.Module):
         numbers = {vocab.strings[orth]: number for number, orth in enumerate(orths.tolist())}
         nodes, node_of = np.unique(candidates.nodes[rows], return_inverse=True)
         profiles = _number_words(kb, nodes, numbers)
-        vectors = look_up_vectors(vocab, list(numbers)).to(self.centre.device)
+        vectors = look_up_vectors(vocab, list(numbers)).cpu()
         lengths = vectors.norm(dim=1, keepdim=True)
         vectors = vectors.div_(lengths + 1e-9).addr_(lengths[:, 0].sign(), self.centre, alpha=-1)
         topical = (attributes[:, 1] == 0) & (attributes[:, 2] == 1)

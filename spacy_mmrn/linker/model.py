@@ -37,7 +37,7 @@ def build_link_scorer(
 ) -> Model:
     """`context` and `types` switch off the paper's BiLSTM states and type embeddings."""
     build = partial(LinkNetwork, hidden_width, context=context, types=types, coherence=coherence)
-    model = task_model("mmrn_link_scorer", tok2vec, build)
+    model = task_model("mmrn_link_scorer", tok2vec, build, on_host=True)
     model.attrs["memory"] = {}
     return model
 

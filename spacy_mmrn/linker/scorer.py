@@ -58,7 +58,7 @@ class EntityEmbedding(nn.Module):
         vectors = words._replace(items=words.items % WORD_ROWS).pool(self.words)
         if self.pretrained is not None:
             types = labels[labels < len(entities.type_vectors)]  # they come first
-            pretrained = self.pretrained(entities.type_vectors[types].to(vectors.device))
+            pretrained = self.pretrained(entities.type_vectors[types])
             vectors = vectors + nn.functional.pad(pretrained, (0, 0, 0, len(labels) - len(types)))
         return GAIN * vectors
 
@@ -113,11 +113,11 @@ class LinkScorer(nn.Module):
         nodes, entity_rows = np.unique(candidates.nodes, return_inverse=True)
         embedded = self.embedding(nodes, entities)
         context, expected = self._read_context(tokens, candidates).chunk(2, dim=1)
-        statistics = torch.as_tensor(candidates.mention_features, device=tokens.device)
+        statistics = torch.from_numpy(candidates.mention_features)
         mentions = self.mention(torch.cat([statistics, context], dim=1))
 
         def compute(rows: slice) -> Tensor:
-            features = torch.as_tensor(candidates.features[rows], device=tokens.device)
+            features = torch.from_numpy(candidates.features[rows])
             entity, owners = pick(embedded, entity_rows[rows]), candidates.mentions[rows]
             inputs = torch.cat([features, entity, entity * pick(expected, owners)], dim=1)
             first = torch.addmm(pick(mentions, owners), inputs, self.candidate.weight.T)

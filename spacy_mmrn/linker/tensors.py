@@ -1,4 +1,4 @@
-"""Gathering and pooling rows of tensors by indices that stay on the host."""
+"""Gathering and pooling rows of tensors by arrays of indices."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -33,16 +33,16 @@ class Bags(NamedTuple):
     def pool(self, table: Tensor, mode: str = "mean") -> Tensor:
         if not len(self.items):
             return table.new_zeros(len(self.offsets) - 1, table.shape[1])
-        items, offsets = (torch.as_tensor(array, device=table.device) for array in self)
+        items, offsets = map(torch.as_tensor, self)
         return embedding_bag(items, table, offsets, mode=mode, include_last_offset=True)
 
 
 def pick(rows: Tensor, indices: np.ndarray) -> Tensor:
-    return rows.index_select(0, torch.as_tensor(indices, device=rows.device))
+    return rows.index_select(0, torch.as_tensor(indices))
 
 
 def add_at(scores: Tensor, rows: Ints, changes: Tensor) -> Tensor:
-    return scores.index_add(0, torch.as_tensor(rows, device=scores.device), changes)
+    return scores.index_add(0, torch.as_tensor(rows), changes)
 
 
 def in_chunks(compute: Callable[[slice], Tensor], size: int) -> Tensor:

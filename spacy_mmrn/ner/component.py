@@ -21,6 +21,7 @@ from ..errors import MmrnError
 from ..evaluation.estimates import estimate_entity_f
 from ..evaluation.verdicts import judge_entities
 from ..learning import LatticeProblem, search_lattice
+from ..networks import to_host
 from ..pipe import RewardPipe
 from ..search import Lattice, Paths
 from .augmentation import Augmenter
@@ -223,8 +224,7 @@ class EntityRecognizer(RewardPipe):
         scores = network(tokens).index_select(
             0, torch.as_tensor(layout.tokens, device=tokens.device)
         )
-        on_host = scores.detach().to("cpu", copy=scores.requires_grad).numpy()
-        transitions = network.transitions.numpy(force=True)
+        on_host, transitions = to_host(scores, network.transitions)
         lattice = self.tags.lattice(
             docs, layout, on_host, transitions, within_sentences=within_sentences
         )

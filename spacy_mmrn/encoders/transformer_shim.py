@@ -1,0 +1,48 @@
+"""How a transformer runs and is updated. This module needs the `transformers` extra."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+import torch
+from spacy_transformers.layers.hf_shim import HFShim
+from thinc.api import ArgsKwargs, Optimizer
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than 32 bits."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+class TransformerShim(HFShim):
+    """Thinc's own mixed precision is float16, and fails when a pipeline trains on a CPU."""
+
+    def __init__(self, objects: Any, learn_rate_share: float, mixed_precision: bool) -> None:
+        super().__init__(objects, grad_scaler_config={"enabled": False})
+        self.learn_rate_share, self.mixed_precision = float(learn_rate_share), mixed_precision
+
+    def predict(self, inputs: ArgsKwargs) -> Any:
+        # Unlike Thinc's, this stays in evaluation mode, so that threads can share the model.
+        self._model.eval()
+        with torch.no_grad():
+            return self._run(inputs)
+
+    def begin_update(self, inputs: ArgsKwargs) -> tuple[Any, Callable]:
+        self._model.train()
+
+        def backprop(gradients: ArgsKwargs) -> ArgsKwargs:
+            torch.autograd.backward(*gradients.args, **gradients.kwargs)
+            return inputs
+
+        return self._run(inputs), backprop
+
+    def _run(self, inputs: ArgsKwargs) -> Any:
+        is_mixed = self.mixed_precision and has_bfloat16(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=is_mixed):
+            output = self._model(*inputs.args, **inputs.kwargs)
+        return type(output)(last_hidden_state=output.last_hidden_state.float())
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        super().finish_update(cast(Optimizer, partial(optimizer, lr_scale=self.learn_rate_share)))

@@ -1,0 +1,96 @@
+"""The transformer configs, on a tiny model."""
+
+import pickle
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+from spacy.cli.train import train
+from spacy.util import load_config
+from thinc.api import Adam, fix_random_seed
+
+from spacy_mmrn.corpus import make_example
+from tests.contract import kbqa, linker, ner
+
+CONFIGS = Path(__file__).resolve().parents[2] / "configs"
+
+
+def score(nlp, case):
+    return nlp.evaluate([make_example(nlp, record) for record in case.RECORDS])[case.SCORE]
+
+
+def test_a_config_trains_a_pipeline_that_takes_any_text(task, tiny_transformer, tmp_path):
+    name, case, overrides = task
+    overrides["paths.transformer"] = tiny_transformer
+    overrides["components.transformer.model.learn_rate_share"] = 1.0
+    overrides["training.optimizer.learn_rate.warmup_steps"] = 1
+    overrides["training.optimizer.learn_rate.initial_rate"] = 0.005
+    train(CONFIGS / f"{name}_trf.cfg", tmp_path / "out", overrides=overrides)
+    nlp = spacy.load(tmp_path / "out" / "model-best")
+    assert score(nlp, case) == 1.0
+    blanks = ["", " ", "\n", "\u200b"]
+    for docs in (map(nlp, blanks), nlp.pipe(blanks)):
+        assert not any(doc._.mmrn.answers for doc in docs)
+    text = case.RECORDS[0]["text"]
+    _, doc, long = nlp.pipe(["", text, f"{text} " * 100])
+    assert [e.text for e in doc.ents] == [e.text for e in nlp(text).ents]
+    assert len(long) > 192
+    assert score(pickle.loads(pickle.dumps(nlp)), case) == 1.0
+
+    nlp.replace_listeners("transformer", case.FACTORY, ["model.tok2vec"])
+    nlp.remove_pipe("transformer")
+    nlp.to_disk(tmp_path / "alone")
+    assert score(spacy.load(tmp_path / "alone"), case) == 1.0
+
+
+@pytest.fixture
+def shared(tiny_transformer):
+    """Three components on one transformer."""
+    nlp = spacy.blank("en")
+    linker.prepare(nlp)
+    triples = [(country, "capital", capital) for country, (capital, _) in kbqa.COUNTRIES.items()]
+    entities = [(name, name) for triple in triples for name in triple[::2]]
+    nlp.get_pipe("mmrn_kb").add(entities, triples)
+    overrides = {"paths.transformer": tiny_transformer}
+    for name in ("ner", "linker", "kbqa"):
+        components = load_config(CONFIGS / f"{name}_trf.cfg", overrides, True)["components"]
+        for key in ("transformer", f"mmrn_{name}"):
+            if key not in nlp.pipe_names:
+                nlp.add_pipe(components[key].pop("factory"), config=components[key])
+    return nlp
+
+
+def change_of_weights(nlp, records):
+    """The largest change that one update makes to the transformer."""
+    fix_random_seed(0)
+    weights = list(nlp.get_pipe("transformer").model.transformer.parameters())
+    before, optimizer = [each.clone() for each in weights], Adam(0.01, L2=0.0, use_averages=False)
+    nlp.update([make_example(nlp, record) for record in records], sgd=False)
+    nlp.get_pipe("transformer").finish_update(optimizer)
+    return max((new - old).abs().max().item() for new, old in zip(weights, before, strict=True))
+
+
+def test_components_share_a_transformer_which_learns_at_its_own_rate(shared):
+    records = [*ner.RECORDS, *linker.RECORDS, *kbqa.RECORDS[::3], {"text": ""}]
+    shared.initialize(lambda: [make_example(shared, record) for record in records])
+    assert len(shared.get_pipe("transformer").listeners) == 3
+    assert change_of_weights(shared, [{"text": "No labels"}]) == pytest.approx(0, abs=1e-7)
+    share = shared.config["components"]["transformer"]["model"]["learn_rate_share"]
+    # The first step with a gradient moves a weight by about the rate.
+    assert 0.5 < change_of_weights(shared, records) / (0.01 * share) < 1.1
+
+
+def test_bfloat16_is_used_where_the_processor_has_it(tiny_transformer, monkeypatch):
+    config = load_config(CONFIGS / "ner_trf.cfg", {"paths.transformer": tiny_transformer}, True)
+    nlp = spacy.blank("en")
+    component = nlp.add_pipe(
+        "transformer", config={"model": config["components"]["transformer"]["model"]}
+    )
+    nlp.initialize()
+    seen, layer = [], component.model.transformer.encoder.layer[0].intermediate.dense
+    layer.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
+    for has_it in (True, False):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda has=has_it: {"avx512_bf16": has})
+        assert nlp("Oslo")._.trf_data.tensors[0].dtype == "float32"
+    assert seen == [torch.bfloat16, torch.float32]
