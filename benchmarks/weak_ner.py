@@ -46,7 +46,7 @@ class Experiments:
         corpus, weaken = self.settings()[name]
         overrides = {"paths.vectors": "en_core_web_lg", "training.max_steps": self.steps}
         overrides |= {"system.seed": self.seed, **self.corpora(name, corpus, weaken)}
-        return train("ner", self.runs / f"weak-{name}-{self.seed}" / "run", overrides)
+        return train("ner", self.runs / f"weak-{name}-{self.seed}" / f"{self.steps}", overrides)
 
     def test(self, nlp: spacy.Language, corpus: str) -> list[Example]:
         """As in training, the documents have their tokens and no sentence starts."""

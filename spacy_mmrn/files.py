@@ -7,10 +7,12 @@ import io
 import json
 import logging
 import lzma
+import shutil
+import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -87,22 +89,31 @@ def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
 
 
 @contextmanager
-def atomic_output(path: AnyPath) -> Iterator[io.BufferedWriter]:
-    """Write bytes, compressed as the suffix says. The file appears only when it is whole."""
+def atomic_output(path: AnyPath, *, slow: bool = False) -> Iterator[io.BufferedWriter]:
+    """Write bytes, compressed as the suffix says. The file appears only when it is whole.
+
+    A `slow` job writes to a nameless file, which is copied at the end. So even if its process is
+    killed, it leaves no draft.
+    """
     target = Path(path)
-    opener = _OPENERS.get(target.suffix.lower(), open)
+    compress = _OPENERS.get(target.suffix.lower())
     if target.exists() and not target.is_file():
         raise InputError("can't be written: it is not an ordinary file", path)
     target = target.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        stream = opener(draft, "wb")
+        file: Any = tempfile.TemporaryFile(dir=target.parent) if slow else draft.open("wb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"can't be written: {error.strerror}", path) from None
     try:
-        with stream:
-            yield stream
+        with file:
+            with compress(file, "wb") if compress else nullcontext(file) as stream:
+                yield stream
+            if slow:
+                file.seek(0)
+                with draft.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

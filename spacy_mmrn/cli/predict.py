@@ -42,10 +42,6 @@ def predict(
         raise MmrnError("A GPU serves one process: leave out --n-process or --gpu-id.")
     protect_input(corpus, output)
     nlp = load_pipeline(model, kb, gpu_id, parse_config_overrides(context.args))
-    if n_process > 1:
-        import torch
-
-        torch.set_num_threads(1)  # a forked worker hangs if its parent has computed on more
     records = read_corpus(corpus, plain_text=True)
     lines = predict_lines(nlp, records, n_process=n_process, batch_size=batch_size)
     count = write_corpus(output, progress(lines, "Predicting"))

@@ -1,13 +1,15 @@
 """A pipeline's predictions as corpus lines, which can be corrected and trained on."""
 
 from collections.abc import Iterable, Iterator
-from itertools import tee
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..extension import view_doc, view_span
+from ..workers import map_in_processes
 from .examples import pipeline_input
 from .records import Record
 
@@ -17,21 +19,48 @@ _REPLACED_FIELDS = frozenset(
     | {"partial", "feedback", "answer", "_view_id", "query", "confidence", "reason"}
 )
 
+# A chunk is closed at this size, so that long texts take no more memory than short ones.
+CHUNK_CHARACTERS = 200_000
+# spaCy keeps every word that it meets. Past this many, new ones last only for their chunk.
+KEPT_WORDS = 50_000
+
 
 def predict_lines(
     nlp: Language, records: Iterable[Record], *, n_process: int = 1, batch_size: int | None = None
 ) -> Iterator[dict[str, Any]]:
     """Stream a line for each record: its own fields less its labels, and the predictions."""
+    chunks = _chunks(records, batch_size or nlp.batch_size)
+    for lines in map_in_processes(partial(_predict_chunk, nlp), chunks, n_process):
+        yield from lines
+
+
+def _chunks(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
+    chunk, characters = [], 0
+    for record in records:
+        chunk.append(record)
+        characters += len(record.text)
+        if len(chunk) >= size or characters >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]:
     finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
-    ahead, behind = tee(records)
-    inputs = (pipeline_input(nlp, record) for record in ahead)
-    docs = nlp.pipe(inputs, n_process=n_process, batch_size=batch_size)
-    for doc, record in zip(docs, behind, strict=True):
-        line = {key: value for key, value in record.fields.items() if key not in _REPLACED_FIELDS}
-        line["text"] = record.text
-        if finds_entities or doc.ents:
-            line["spans"] = [_span_fields(entity) for entity in doc.ents]
-        yield line | _answer_fields(doc)
+    lines = []
+    # Not from the start, as the tokenizer fills its cache only outside a zone.
+    with nlp.memory_zone() if len(nlp.vocab) > KEPT_WORDS else nullcontext():
+        docs = nlp.pipe(
+            [pipeline_input(nlp, record) for record in records], batch_size=len(records)
+        )
+        for doc, record in zip(docs, records, strict=True):
+            line = {k: v for k, v in record.fields.items() if k not in _REPLACED_FIELDS}
+            line["text"] = record.text
+            if finds_entities or doc.ents:
+                line["spans"] = [_span_fields(entity) for entity in doc.ents]
+            lines.append(line | _answer_fields(doc))
+    return lines
 
 
 def _span_fields(span: Span) -> dict[str, Any]:

@@ -1,0 +1,73 @@
+"""Annotating a Spark DataFrame. This module needs the `spark` extra."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.functions import arrow_udf
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StringType
+from spacy.language import Language
+
+from .cli.pipelines import load_pipeline
+from .corpus import Record
+from .corpus.predictions import predict_lines
+from .errors import MmrnError
+
+SPAN = pa.struct(
+    {"text": pa.string(), "start": pa.int32(), "end": pa.int32()}
+    | {"label": pa.string(), "kb_id": pa.string(), "confidence": pa.float64()}
+)
+PREDICTION = pa.struct(
+    {"spans": pa.list_(SPAN), "answers": pa.list_(pa.string()), "query": pa.string()}
+    | {"confidence": pa.float64(), "reason": pa.string()}
+)
+
+
+def annotate(
+    frame: DataFrame, model: str | PathLike[str], column: str = "text", prefix: str = ""
+) -> DataFrame:
+    """Add the columns `spans`, `answers`, `query`, `confidence` and `reason`, each after `prefix`.
+
+    `model` is a pipeline's package name, or its folder as every executor sees it.
+    """
+    if column not in frame.columns or not isinstance(frame.schema[column].dataType, StringType):
+        raise MmrnError(f"The DataFrame has no column of strings named {column!r}.")
+    added = {field.name: prefix + field.name for field in PREDICTION}
+    if taken := {name.lower() for name in added.values()} & set(map(str.lower, frame.columns)):
+        raise MmrnError(f"The DataFrame already has a column {min(taken)!r}. Pass a `prefix`.")
+    model = str(model)
+
+    def predict(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
+        for batch in batches:
+            yield pa.array(_predict(model, batch.to_pylist()), PREDICTION)
+
+    # Else Spark may run the pipeline again for each filter on its results.
+    function = arrow_udf(predict, from_arrow_type(PREDICTION)).asNondeterministic()  # type: ignore[call-overload]
+    whole, texts = "_mmrn_prediction", frame["`" + column.replace("`", "``") + "`"]
+    frame = frame.withColumn(whole, function(texts))
+    return frame.withColumns({name: frame[whole][key] for key, name in added.items()}).drop(whole)
+
+
+def _predict(model: str, texts: list[str | None]) -> Iterator[dict[str, Any] | None]:
+    # Workers outlive a job, and the folder may hold a newer pipeline by the next.
+    meta = Path(model, "meta.json")
+    nlp = _load(model, meta.stat().st_mtime_ns if meta.exists() else None)
+    lines = predict_lines(nlp, (Record(text) for text in texts if text is not None))
+    for text in texts:
+        if text is None:
+            yield None
+            continue
+        line = next(lines)
+        for span in line.get("spans", ()):
+            span["text"] = text[span["start"] : span["end"]]
+        yield line
+
+
+@lru_cache(maxsize=2)
+def _load(model: str, saved_at: int | None) -> Language:
+    return load_pipeline(model)
