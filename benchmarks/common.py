@@ -109,6 +109,16 @@ def cpu_seconds(job: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
+def peak_megabytes(command: Sequence[Any]) -> int:
+    """Run a command on one thread, and return the most memory that it held (Linux only)."""
+    # A child starts with its parent's peak, so a small process stands between.
+    report = "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 // 10**6)"
+    run = "subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)"
+    script = f"import resource, subprocess, sys; {run}; {report}"
+    environment = os.environ | ONE_THREAD
+    return int(subprocess.check_output([sys.executable, "-c", script, *command], env=environment))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a Markdown table."""
     for row in (header, ["---"] * len(header), *rows):

@@ -1,4 +1,4 @@
-"""Annotating a Spark DataFrame. This module needs the `spark` extra."""
+"""Annotating a Spark DataFrame."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,16 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql.functions import arrow_udf
-from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import StringType
 from spacy.language import Language
 
 from .cli.pipelines import load_pipeline
 from .corpus import Record
 from .corpus.predictions import predict_lines
 from .errors import MmrnError
+
+try:
+    from pyspark.sql import DataFrame
+    from pyspark.sql.functions import arrow_udf
+    from pyspark.sql.pandas.types import from_arrow_type
+    from pyspark.sql.types import StringType
+except ImportError as error:
+    raise ImportError("Spark needs `pip install 'spacy-mmrn[spark]'`.") from error
 
 SPAN = pa.struct(
     {"text": pa.string(), "start": pa.int32(), "end": pa.int32()}

@@ -1,16 +1,22 @@
 """The transformer configs, on a tiny model."""
 
 import pickle
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import spacy
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from spacy.cli.train import train
+from spacy.tokens import Doc
 from spacy.util import load_config
+from spacy.vocab import Vocab
 from thinc.api import Adam, fix_random_seed
 
 from spacy_mmrn.corpus import make_example
+from spacy_mmrn.encoders.transformer import create_windows
 from tests.contract import kbqa, linker, ner
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs"
@@ -35,13 +41,23 @@ def test_a_config_trains_a_pipeline_that_takes_any_text(task, tiny_transformer, 
     text = case.RECORDS[0]["text"]
     _, doc, long = nlp.pipe(["", text, f"{text} " * 100])
     assert [e.text for e in doc.ents] == [e.text for e in nlp(text).ents]
-    assert len(long) > 192
+    assert len(long._.trf_data.wordpieces) > 1
+    after = nlp(f"{'a-' * 2500}a{' ' * 5000}{text}")._.trf_data
+    assert after.align.lengths[-len(doc) :].all(), "some words got no piece"
     assert score(pickle.loads(pickle.dumps(nlp)), case) == 1.0
 
     nlp.replace_listeners("transformer", case.FACTORY, ["model.tok2vec"])
     nlp.remove_pipe("transformer")
     nlp.to_disk(tmp_path / "alone")
     assert score(spacy.load(tmp_path / "alone"), case) == 1.0
+
+
+@given(st.lists(st.sampled_from(["a", "word", "12,345", "x" * 70]), max_size=40))
+def test_windows_cover_a_text_in_order_within_their_size(words):
+    (windows,) = create_windows(size=20)([Doc(Vocab(), words)])
+    assert {token.i for window in windows for token in window} == set(range(len(words)))
+    assert all(a.start < b.start and a.end < b.end for a, b in pairwise(windows))
+    assert all(len(window) == 1 or sum(map(len, window)) <= 3 * 20 for window in windows)
 
 
 @pytest.fixture
