@@ -3,11 +3,13 @@
 import argparse
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 import spacy
@@ -20,6 +22,7 @@ from thinc.api import Config
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parent.parent
+VECTORS = "en_core_web_lg"
 # spaCy's updates, of the 20,000 that its config allows; its patience may end a run sooner.
 PEER_STEPS, CONLL_PEER_STEPS = 4000, 6000
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -39,10 +42,12 @@ def use_one_thread() -> None:
     threadpool_limits(1)
 
 
-def train(config: Config | str, output: Path, overrides: Mapping[str, Any]) -> Path:
+def train(
+    config: Config | str, output: Path, overrides: Mapping[str, Any], code: str = "cpu_logger"
+) -> Path:
     """Run `spacy train` on one thread, unless `output` holds a finished run. Returns the model.
 
-    `config` is a Config or a shipped config's name.
+    `config` is a Config or a shipped config's name. `code` is a module that registers the logger.
     """
     if not (output / "finished").exists():
         if isinstance(config, str):
@@ -54,7 +59,7 @@ def train(config: Config | str, output: Path, overrides: Mapping[str, Any]) -> P
         }
         config.to_disk(output / "config.cfg", interpolate=False)
         command = [sys.executable, "-m", "spacy", "train", output / "config.cfg", "-o", output]
-        command += ["--code", ROOT / "benchmarks" / "cpu_logger.py"]
+        command += ["--code", ROOT / "benchmarks" / f"{code}.py"]
         command += [f"--{name}={value}" for name, value in overrides.items()]
         subprocess.run(command, check=True, env=os.environ | ONE_THREAD, stdout=sys.stderr)
         (output / "finished").touch()
@@ -117,6 +122,30 @@ def peak_megabytes(command: Sequence[Any]) -> int:
     script = f"import resource, subprocess, sys; {run}; {report}"
     environment = os.environ | ONE_THREAD
     return int(subprocess.check_output([sys.executable, "-c", script, *command], env=environment))
+
+
+def test_scores(model: Path, corpus: Path) -> dict[str, Any]:
+    """What `spacy mmrn evaluate` gives, and the run's best `dev` score. They are kept."""
+    from spacy_mmrn.corpus import read_corpus
+    from spacy_mmrn.evaluation.assessment import assess
+
+    saved = model.parent / f"{corpus.name.partition('.')[0]}.json"
+    if not saved.exists():
+        scores = assess(spacy.load(model), list(read_corpus(corpus))).scores
+        srsly.write_json(saved, scores | {"dev": max(r["score"] for r in learning_curve(model))})
+        shutil.rmtree(model.with_name("model-last"), ignore_errors=True)
+    return srsly.read_json(saved)
+
+
+def summarise(
+    runs: Sequence[Mapping[str, Any]], key: str, scale: float = 100, digits: int = 1
+) -> str:
+    """The mean over seeds, with the standard deviation if there are several."""
+    values = [scale * run[key] for run in runs if run.get(key) is not None]
+    if not values:
+        return "-"
+    spread = f" ± {stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{fmean(values):.{digits}f}{spread}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import spacy
@@ -15,9 +14,15 @@ from spacy_mmrn.evaluation.assessment import assess
 from spacy_mmrn.evaluation.verdicts import f_score
 from spacy_mmrn.kb.build import build_kb
 
-from .common import learning_curve, make_parser, print_table, train, use_one_thread
-
-VECTORS = "en_core_web_lg"
+from .common import (
+    VECTORS,
+    learning_curve,
+    make_parser,
+    print_table,
+    summarise,
+    train,
+    use_one_thread,
+)
 
 
 class Setting(NamedTuple):
@@ -95,14 +100,6 @@ def score_topics(nlp: spacy.Language, gold: Path) -> dict[str, float]:
         )
     precision, recall = right / max(given, 1), right / wanted
     return {"topics_p": precision, "topics_r": recall, "topics_f": f_score(precision, recall)}
-
-
-def summarise(runs: Sequence[Mapping[str, Any]], key: str, scale: float = 100) -> str:
-    """The mean over seeds, with the standard deviation if there are several."""
-    values = [scale * run[key] for run in runs if run.get(key) is not None]
-    if not values:
-        return "-"
-    return f"{fmean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
 def main() -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from thinc.api import Config
 
-from .common import ROOT, make_parser, print_table, train, use_one_thread
-from .kbqa_accuracy import VECTORS, WEBQSP, built_kb, measure, summarise
+from .common import ROOT, VECTORS, make_parser, print_table, summarise, train, use_one_thread
+from .kbqa_accuracy import WEBQSP, built_kb, measure
 
 PAPER = {"pipeline": 62.5, "joint": 68.1, "reinforce": 62.9, "reinforce+": 66.7}
 LINKER_STEPS = 300

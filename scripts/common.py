@@ -13,6 +13,7 @@ from pathlib import Path
 import typer
 
 from spacy_mmrn.cli.common import exit_on_mistake
+from spacy_mmrn.errors import InputError
 from spacy_mmrn.files import atomic_output
 
 SPLITS = ("train", "dev", "test")
@@ -33,13 +34,22 @@ def split_path(folder: Path, task: Task, split: str) -> Path:
     return folder / f"{split}.{'conll' if task is Task.NER else 'jsonl'}"
 
 
-def write_table(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence]) -> None:
-    with atomic_output(folder / "tables" / f"{name}.csv") as stream:
+def find_file(folder: Path, name: str) -> Path:
+    """Whatever its suffixes."""
+    found = sorted(folder.glob(f"{name}.*"))
+    if len(found) != 1:
+        raise InputError(f"there must be one such file, not {len(found)}", folder / f"{name}.*")
+    return found[0]
+
+
+def write_table(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence]) -> Path:
+    with atomic_output(path := folder / "tables" / f"{name}.csv") as stream:
         text = io.TextIOWrapper(stream, "utf-8", newline="")
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(header)
         writer.writerows(rows)
         text.detach()
+    return path
 
 
 def run(main: Callable[..., None]) -> None:

@@ -12,6 +12,7 @@ from thinc.api import Model, Optimizer, PyTorchShim, get_torch_default_device, t
 from thinc.types import Floats2d
 from torch import Tensor, nn
 
+from .arrays import Ints
 from .errors import MmrnError
 from .learning.averaging import WeightAverage
 
@@ -41,6 +42,15 @@ class Dropout(nn.Module):
 def drop_rows(rows: Tensor, rate: float) -> Tensor:
     """Zero whole rows at random. Nothing is rescaled, as rows of zeros occur in prediction too."""
     return rows * (torch.rand(len(rows), 1, device=rows.device) >= rate) if rate else rows
+
+
+def pool(rows: Tensor, bounds: Ints, mode: str) -> Tensor:
+    """The "mean" or the "max" of each group of rows."""
+    every, starts = (
+        torch.arange(len(rows), device=rows.device),
+        torch.as_tensor(bounds[:-1], device=rows.device),
+    )
+    return nn.functional.embedding_bag(every, rows, starts, mode=mode)
 
 
 def gelu(inputs: Tensor) -> Tensor:

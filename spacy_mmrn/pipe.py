@@ -17,7 +17,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 from torch import Tensor
 
-from .arrays import Bools, Floats
+from .arrays import Bools, Floats, Ints
 from .corpus import supervision
 from .errors import MmrnError
 from .learning import Calibrator, FeedbackReward, Problem, objectives, rewards
@@ -92,6 +92,24 @@ class RewardPipe(TrainablePipe):
         return cast(NetworkShim, self.model.shims[0])
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg.get("labels", ()))
+
+    @property
+    def label_data(self) -> list[str] | None:
+        return list(self.labels) or None
+
+    def label_numbers(self, names: Iterable[str | None]) -> Ints:
+        numbers: dict[str | None, int] = {label: number for number, label in enumerate(self.labels)}
+        try:
+            return np.array([numbers[name] for name in names], np.int64)
+        except KeyError as error:
+            raise MmrnError(
+                f"[{self.name}] The training data has the label {error}, which the component was "
+                "not initialized with. List it in the component's `initialize.labels`."
+            ) from None
+
+    @property
     def is_trained(self) -> bool:
         return self.shim.shapes is not None
 
@@ -125,6 +143,7 @@ class RewardPipe(TrainablePipe):
         look_up(objectives, self.objective)
         look_up(rewards, self.reward)
         self.cfg.pop("calibration", None)
+        self.cfg["updates"] = 0
         shapes = self.describe(get_examples(), nlp)
         docs = (example.predicted for example in get_examples())
         sample = [doc[:50].as_doc() for doc in islice(filter(len, docs), 10)]
@@ -147,6 +166,7 @@ class RewardPipe(TrainablePipe):
         self.require_trained()
         if not any(len(example.predicted) for example in batch):
             return losses
+        self.cfg["updates"] = self.cfg.get("updates", 0) + 1
         if not self.listens:
             batch = self.augment(batch)
         set_dropout_rate(self.model, drop)

@@ -29,13 +29,15 @@ SPAN = pa.struct(
 PREDICTION = pa.struct(
     {"spans": pa.list_(SPAN), "answers": pa.list_(pa.string()), "query": pa.string()}
     | {"confidence": pa.float64(), "reason": pa.string()}
+    | {"cats": pa.map_(pa.string(), pa.float64())}
+    | dict.fromkeys(("evidence", "segments"), pa.list_(SPAN))
 )
 
 
 def annotate(
     frame: DataFrame, model: str | PathLike[str], column: str = "text", prefix: str = ""
 ) -> DataFrame:
-    """Add the columns `spans`, `answers`, `query`, `confidence` and `reason`, each after `prefix`.
+    """Add a column for each field of `PREDICTION`, with its name after `prefix`.
 
     `model` is a pipeline's package name, or its folder as every executor sees it.
     """
@@ -67,7 +69,7 @@ def _predict(model: str, texts: list[str | None]) -> Iterator[dict[str, Any] | N
             yield None
             continue
         line = next(lines)
-        for span in line.get("spans", ()):
+        for span in (s for key in ("spans", "evidence", "segments") for s in line.get(key, ())):
             span["text"] = text[span["start"] : span["end"]]
         yield line
 

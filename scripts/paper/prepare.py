@@ -6,7 +6,7 @@ from pathlib import Path
 from spacy_mmrn.errors import InputError
 from spacy_mmrn.files import atomic_output, open_binary
 
-from ..common import SPLITS, Task, split_path
+from ..common import SPLITS, Task, find_file, split_path
 from . import neel, webqsp
 from .download import fetch, verify_listing
 from .sources import GRAPHS_SHA256, graph_sources, sources
@@ -39,12 +39,7 @@ def from_prepared(task: Task, data: Path, output: Path) -> None:
 
 def _copy_splits(folder: Path, task: Task, output: Path) -> None:
     for split in SPLITS:
-        found = sorted(folder.glob(f"{split}.*"))
-        if len(found) != 1:
-            raise InputError(
-                f"there must be one such file, not {len(found)}", folder / f"{split}.*"
-            )
-        with open_binary(found[0]) as source:
+        with open_binary(find_file(folder, split)) as source:
             content = source.read()
         with atomic_output(split_path(output, task, split)) as target:
             target.write(content)

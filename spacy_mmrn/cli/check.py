@@ -65,7 +65,7 @@ def _print_audit(audit: "Audit", ceilings: list[str]) -> None:
     totals = {kind: len(problems) for kind, problems in audit.problems.items()}
     for header, counts in (
         (("field", "documents"), audit.fields.most_common()),
-        (("label", "spans"), audit.labels.most_common()),
+        (("label", "times"), audit.labels.most_common()),
         (("problem", "times"), totals.items()),
     ):
         if rows := [(name, f"{count:,}") for name, count in counts]:

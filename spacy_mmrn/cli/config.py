@@ -11,7 +11,7 @@ from .common import Code, command
 
 @command("config")
 def print_config(
-    name: Annotated[str, typer.Argument(help="ner, linker or kbqa, or one of them with _trf")],
+    name: Annotated[str, typer.Argument(help="A component, such as ner, alone or with _trf")],
     code: Code = None,
 ) -> None:
     """Print a training config, to save and pass to `spacy train`."""

@@ -57,14 +57,14 @@ def evaluate(
 
 
 def _print_scores(scores: dict[str, Any]) -> None:
-    rows = [(name, f"{100 * value:.2f}") for name, value in scores.items() if type(value) is float]
+    from ..evaluation.report import COUNTS, TASKS, shares
+
+    rows: list[tuple[str, ...]]
+    rows = [(name, f"{100 * value:.2f}") for name, value in shares(scores).items()]
     print(table(rows, header=("score", "%"), divider=True, aligns=("l", "r")))
-    if per_type := scores.get("ents_per_type"):
-        cells = [
-            (label, *(f"{100 * prf[k]:.2f}" for k in "prf")) for label, prf in per_type.items()
-        ]
-        print(
-            table(
-                cells, header=("label", "P", "R", "F1"), divider=True, aligns=("l", "r", "r", "r")
-            )
-        )
+    for name in COUNTS & scores.keys():
+        print(f"{name}: {scores[name]:.2f}\n")
+    for name, per_type in scores.items():
+        if name.endswith("_per_type") and name.partition("_")[0] in TASKS:
+            rows = [(k, *(f"{100 * prf[x]:.2f}" for x in "prf")) for k, prf in per_type.items()]
+            print(table(rows, header=("label", "P", "R", "F1"), divider=True, aligns=tuple("lrrr")))

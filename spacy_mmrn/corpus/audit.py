@@ -32,6 +32,8 @@ class Audit:
         self.longest = max(self.longest, len(example))
         self.labels.update(span.label or UNLABELLED for span in record.supervision.spans or ())
         self.labels.update(name.label or UNLABELLED for name in record.supervision.mentions or ())
+        self.labels.update(turn.label or "" for turn in record.supervision.topics or ())
+        self.labels.update(filter(None, [record.supervision.label]))
         known = list(_known_fields(record.supervision))
         self.fields.update(known)
         if not known:
@@ -58,7 +60,7 @@ class Audit:
 
 
 def _known_fields(labels: Supervision) -> Iterator[str]:
-    for name in ("spans", "mentions", "entities", "answers", "graph", "feedback"):
+    for name in ("spans", "mentions", "entities", "answers", "graph", "feedback", "label", "turns"):
         if getattr(labels, name) is not None:
             yield name
     if labels.links:

@@ -48,11 +48,13 @@ def _read_within_limit(path: AnyPath) -> bytes:
 
 
 def doc_supervision(doc: Doc) -> Supervision:
-    """The labels stored on a reference Doc or, failing those, what its entities say."""
+    """The labels stored on a reference Doc or, failing those, what its entities and cats say."""
     if SUPERVISION_KEY in doc.user_data:
         return Supervision.from_json(doc.user_data[SUPERVISION_KEY])
     known = doc.to_array("ENT_IOB") != 0
+    classes = [name for name, value in doc.cats.items() if value == 1]
+    label = classes[0] if len(classes) == 1 else None
     if not known.any():
-        return Supervision()
+        return Supervision(label=label)
     spans = (GoldSpan(e.start_char, e.end_char, e.label_, e.kb_id_ or None) for e in doc.ents)
-    return Supervision(spans=tuple(spans), partial=not known.all())
+    return Supervision(spans=tuple(spans), partial=not known.all(), label=label)

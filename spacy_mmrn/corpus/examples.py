@@ -1,8 +1,10 @@
 """Turning records into spaCy Examples, and reading their supervision back."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ from .records import SUPERVISION_KEY, UNLABELLED, GoldSpan, Record, Supervision
 MISALIGNED = "is off token boundaries"
 OVERLAPPING = "overlaps a longer or earlier span"
 ABSENT = "is a mention that the text lacks, as whole tokens"
+
+_SURVEYED, _REJECTING = 3000, 0.1  # partial examples, and a share of them
 
 
 class LostSpan(NamedTuple):
@@ -36,6 +40,21 @@ class LostSpan(NamedTuple):
 def supervision(example: Example) -> Supervision:
     """What is known of an example: its corpus line's labels, else its reference's entities."""
     return doc_supervision(example.reference)
+
+
+def is_partial(example: Example) -> bool:
+    labels = supervision(example)
+    return labels.partial or bool(labels.rejected)
+
+
+def has_verdicts(examples: Iterable[Example]) -> bool:
+    """Whether the partial examples are answers to a model's doubts, as their rejections show.
+
+    Their marks are then no random share of the entities: the easy ones are never marked.
+    """
+    partial = islice(filter(is_partial, examples), _SURVEYED)
+    rejects = [bool(supervision(example).rejected) for example in partial]
+    return bool(rejects) and fmean(rejects) >= _REJECTING
 
 
 def pipeline_input(nlp: Language, record: Record) -> str | Doc:

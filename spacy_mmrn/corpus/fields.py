@@ -2,7 +2,8 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -21,14 +22,18 @@ def parse_record(fields: Any, path: AnyPath = "<example>", line: int | None = No
         if not isinstance(fields, Mapping):
             raise _wrong("a line", 'an object such as {"text": "..."}', fields)
         tokens = _items(fields, "tokens", _token)
-        text = fields.get("text")
+        text, turns = fields.get("text"), None
+        if text is None and fields.get("turns") is not None:
+            text, turns = _join_turns(_each(fields["turns"], '"turns"', _turn))
+        elif isinstance(fields.get("turns"), list):
+            turns = _turns_of(text, fields["turns"])
         if text is None and tokens is not None:
             text = " ".join(tokens)
         if text is None:
             raise MmrnError(f'there is no "text"; the fields are {reprlib.repr(list(fields))}')
         text = _string(text, '"text"')
         words, spaces = (None, None) if tokens is None else _place_tokens(tokens, text)
-        labels = _supervision(fields, text)
+        labels = _supervision(fields, text, turns)
     except MmrnError as error:
         raise InputError(str(error), path, line) from None
     return Record(text, labels, words, spaces, fields=fields, path=path, line=line)
@@ -46,7 +51,9 @@ def with_answer_sets(record: Record) -> Record:
     return replace(record, supervision=replace(record.supervision, answer_sets=sets))
 
 
-def _supervision(fields: Mapping[str, Any], text: str) -> Supervision:
+def _supervision(
+    fields: Mapping[str, Any], text: str, turns: tuple[GoldSpan, ...] | None
+) -> Supervision:
     identifier = None if fields.get("id") is None else str(fields["id"])
     partial, graph = fields.get("partial"), fields.get("graph")
     if partial not in (None, True, False):
@@ -77,6 +84,11 @@ def _supervision(fields: Mapping[str, Any], text: str) -> Supervision:
         graph=graph,
         partial=bool(partial),
         feedback=fields.get("feedback"),
+        # Some annotation tools keep a list of spans under this name.
+        label=None
+        if isinstance(fields.get("label"), list | dict)
+        else _optional_name(fields, "label"),
+        turns=turns,
     )
 
 
@@ -125,6 +137,29 @@ def _mention(mention: Any) -> Mention:
     if isinstance(mention, Mapping):
         return Mention(_name(mention.get("text")), _optional_name(mention, "label"))
     return Mention(_name(mention))
+
+
+def _turn(turn: Any) -> tuple[str, str | None]:
+    fields = turn if isinstance(turn, Mapping) else {"text": turn}
+    return _string(fields.get("text"), 'a turn\'s "text"'), _optional_name(fields, "topic")
+
+
+def _join_turns(turns: Iterable[tuple[str, str | None]]) -> tuple[str, tuple[GoldSpan, ...]]:
+    """A line for each turn, and where it stands."""
+    lines, spans, start = [], [], 0
+    for text, topic in turns:
+        lines.append(line := " ".join(text.split()))
+        spans.append(GoldSpan(start, start + len(line), topic))
+        start += len(line) + 1
+    return "\n".join(lines), tuple(spans)
+
+
+def _turns_of(text: Any, turns: list[Any]) -> tuple[GoldSpan, ...] | None:
+    """Beside a text, turns count only if they spell it: else the field is the user's own."""
+    with suppress(MmrnError):
+        joined, spans = _join_turns(map(_turn, turns))
+        return spans if joined == text else None
+    return None
 
 
 def _token(token: Any) -> str:

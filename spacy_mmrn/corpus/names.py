@@ -60,21 +60,29 @@ def place_mentions(doc: Doc, mentions: Iterable[Mention]) -> tuple[list[GoldSpan
     return list(dict.fromkeys(spans)), absent
 
 
-def read_names(path: str | Path) -> list[Mention]:
-    """A table with a column of names and, optionally, one of labels."""
+def read_names(
+    path: str | Path,
+    names: tuple[str, ...] = _NAME_COLUMNS,
+    labels: tuple[str, ...] = _LABEL_COLUMNS,
+    *,
+    labelled: bool = False,
+) -> list[Mention]:
+    """A table with one of the columns `names` and one of `labels`, optional unless `labelled`."""
     from ..tables import read_table  # pyarrow is slow to import
 
-    table = read_table(Path(path), _NAME_COLUMNS + _LABEL_COLUMNS)
+    table = read_table(Path(path), names + labels)
     name, label = (
         next((column for column in columns if column in table.columns), columns[0])
-        for columns in (_NAME_COLUMNS, _LABEL_COLUMNS)
+        for columns in (names, labels)
     )
     table.require(name)
+    if labelled:
+        table.require(label)
     for line, row in table.rows():
         if blank := [column for column in (name, label) if row.get(column) == ""]:
             raise InputError(f"the cell in the column {blank[0]!r} is blank", path, line)
     if not len(table):
-        raise InputError("holds no names", path)
+        raise InputError(f"holds no {names[0]}s", path)
     spellings: dict[str, str] = {}  # a typed table has "loc" for "LOC" now and then
     return [
         Mention(row[name], (kind := row.get(label)) and spellings.setdefault(kind.casefold(), kind))

@@ -20,6 +20,7 @@ _USED = {
     "ents": ("spans", "mentions", "rejected"),
     "links": ("links", "entities", "rejected"),
     "answers": ("answers", "graph"),
+    "class": ("label",),
 }
 _UNSCORED = ("graph",)
 

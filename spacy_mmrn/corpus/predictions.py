@@ -1,6 +1,7 @@
 """A pipeline's predictions as corpus lines, which can be corrected and trained on."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -11,12 +12,13 @@ from spacy.tokens import Doc, Span
 from ..extension import view_doc, view_span
 from ..workers import map_in_processes
 from .examples import pipeline_input
-from .records import Record
+from .records import GoldSpan, Record
 
 # What the input says of a text must not pass for a prediction, nor change how one is read back.
 _REPLACED_FIELDS = frozenset(
     {"spans", "mentions", "entities", "answers", "graph", "label", "triples"}
     | {"partial", "feedback", "answer", "_view_id", "query", "confidence", "reason"}
+    | {"cats", "evidence", "segments"}
 )
 
 # A chunk is closed at this size, so that long texts take no more memory than short ones.
@@ -48,6 +50,7 @@ def _chunks(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
 
 def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]:
     finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
+    writers = [pipe.corpus_fields for _, pipe in nlp.pipeline if hasattr(pipe, "corpus_fields")]
     lines = []
     # Not from the start, as the tokenizer fills its cache only outside a zone.
     with nlp.memory_zone() if len(nlp.vocab) > KEPT_WORDS else nullcontext():
@@ -58,12 +61,35 @@ def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]
             line = {k: v for k, v in record.fields.items() if k not in _REPLACED_FIELDS}
             line["text"] = record.text
             if finds_entities or doc.ents:
-                line["spans"] = [_span_fields(entity) for entity in doc.ents]
+                line["spans"] = [span_fields(entity) for entity in doc.ents]
+            if record.supervision.turns is not None:
+                line["turns"] = list(map(_without_topic, record.fields.get("turns", ())))
+            if doc.cats:
+                line |= {"label": max(doc.cats, key=doc.cats.__getitem__), "cats": dict(doc.cats)}
+            for write in writers:
+                line |= write(doc, record.supervision, line)
             lines.append(line | _answer_fields(doc))
     return lines
 
 
-def _span_fields(span: Span) -> dict[str, Any]:
+def _without_topic(turn: Any) -> dict[str, Any]:
+    fields = turn if isinstance(turn, dict) else {"text": turn}
+    return {key: value for key, value in fields.items() if key != "topic"}
+
+
+def topics_at(segments: Sequence[Sequence[Any]], places: Iterable[int]) -> list[str | None]:
+    """The topic at each place, given (start, end, topic) for each segment in order."""
+    starts = [segment[0] for segment in segments]
+    latest = ((bisect_right(starts, place) - 1, place) for place in places)
+    return [segments[n][2] if n >= 0 and place < segments[n][1] else None for n, place in latest]
+
+
+def turn_topics(doc: Doc, spans_key: str, turns: Iterable[GoldSpan]) -> list[str | None]:
+    segments = [(s.start_char, s.end_char, s.label_) for s in doc.spans.get(spans_key, ())]
+    return topics_at(segments, (turn.start for turn in turns))
+
+
+def span_fields(span: Span) -> dict[str, Any]:
     fields = {
         "start": span.start_char,
         "end": span.end_char,

@@ -12,7 +12,7 @@ from ..files import AnyPath
 NIL = "NIL"  # the kb_id of a mention outside the knowledge base
 UNLABELLED = "ENTITY"  # the label on a Doc of a span that has none
 SUPERVISION_KEY = "spacy_mmrn.supervision"  # in the reference Doc's user_data
-SUPERVISION_VERSION = 1
+SUPERVISION_VERSION = 2  # version 1 lacks only `label` and `turns`
 
 
 class GoldSpan(NamedTuple):
@@ -48,6 +48,8 @@ class Supervision:
     placed: tuple[GoldSpan, ...] = ()
     # Other right sets of answers. They come from `meta`, so only final scoring sets them.
     answer_sets: tuple[tuple[str, ...], ...] | None = None
+    label: str | None = None
+    turns: tuple[GoldSpan, ...] | None = None  # each with its topic, if known, as its label
 
     @property
     def links(self) -> tuple[GoldSpan, ...] | None:
@@ -56,6 +58,11 @@ class Supervision:
             return None
         links = tuple(span for span in self.spans if span.kb_id)
         return links if links or not self.spans else None
+
+    @property
+    def topics(self) -> tuple[GoldSpan, ...] | None:
+        """The turns that have a topic."""
+        return tuple(turn for turn in self.turns or () if turn.label) or None
 
     def to_json(self) -> str:
         """One string, which a Doc copies cheaply and DocBin gives back unchanged."""
@@ -77,6 +84,7 @@ _ITEM_READERS: dict[str, Callable[[Any], Any]] = {
     "spans": GoldSpan._make,
     "rejected": GoldSpan._make,
     "placed": GoldSpan._make,
+    "turns": GoldSpan._make,
     "mentions": Mention._make,
     "entities": str,
     "answers": str,

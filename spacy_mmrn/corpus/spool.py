@@ -20,8 +20,9 @@ class Spool:
         self._leading, self._others = array("q"), array("q")
         labels: set[str | None] = set()
         for record in records:
-            marked = record.supervision.spans, record.supervision.mentions
-            new_labels = {entity.label for kind in marked for entity in kind or ()} - labels
+            marked = record.supervision.spans, record.supervision.mentions, record.supervision.turns
+            new_labels = {entity.label for kind in marked for entity in kind or ()}
+            new_labels = (new_labels | {record.supervision.label}) - labels
             labels |= new_labels
             (self._leading if new_labels else self._others).append(self._file.tell())
             pickle.dump(replace(record, fields={}), self._file)

@@ -18,8 +18,17 @@ _LIST_COLUMNS = {
     "entities": re.compile(r"(entity|entities|tags?)[ _]?\d*", re.IGNORECASE),
     "mentions": re.compile(r"mentions?[ _]?\d*", re.IGNORECASE),
 }
-_JSON_COLUMNS = ("tokens", "spans", "graph", "meta")
-_EXPECTED = (*_TEXT_COLUMNS, *_LIST_COLUMNS, *_JSON_COLUMNS, "answer", "tags", "id", "partial")
+_JSON_COLUMNS = ("tokens", "spans", "graph", "meta", "turns")
+_EXPECTED = (
+    *_TEXT_COLUMNS,
+    *_LIST_COLUMNS,
+    *_JSON_COLUMNS,
+    "answer",
+    "tags",
+    "id",
+    "partial",
+    "label",
+)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _JSON_LIST = re.compile(r"""\[\s*(["'{\d].*)?\]""", re.DOTALL)
 

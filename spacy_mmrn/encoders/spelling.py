@@ -1,16 +1,19 @@
 """A vector for each word type, from its letters, its shape, its identity and its static vector."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from spacy.attrs import LOWER, ORTH, SHAPE
+from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from torch import Tensor, nn
 
-from ..arrays import Ints, offsets_of
+from ..arrays import Ints, number_distinct, offsets_of
 from ..jit import kernel
-from ..networks import Dropout, drop_rows
+from ..networks import Dropout, drop_rows, pool
 from .vectors import StaticVectors
 
 Hashes = NDArray[np.uint64]
@@ -22,6 +25,12 @@ EDGE_LETTERS = 12
 LEXICON_WIDTH, LEXICON_DROPOUT = 32, 0.5
 # A row gets few updates, and Adam's steps have one size, so rows are scaled up to learn in time.
 LEXICON_GAIN = 4.0
+
+
+def word_hashes(docs: Sequence[Doc]) -> Hashes:
+    """A row for each token: the hashes of its text, its lower case and its shape."""
+    columns: list[Any] = [doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs]
+    return np.concatenate(columns)
 
 
 class Letters(nn.Module):
@@ -39,9 +48,7 @@ class Letters(nn.Module):
         offsets, device = offsets_of(list(map(len, words))), self.embed.weight.device
         windows = torch.as_tensor(_letter_windows(codes, offsets), device=device)
         responses = self.filters(self.embed.weight.index_select(0, windows).view(len(codes), -1))
-        starts = torch.as_tensor(offsets[:-1], device=device)
-        every = torch.arange(len(codes), device=device)
-        return nn.functional.embedding_bag(every, responses, starts, mode="max")
+        return pool(responses, offsets, "max")
 
 
 @kernel
@@ -101,7 +108,13 @@ class WordTypes(nn.Module):
         self.norm = nn.LayerNorm(width)
         nn.init.constant_(self.norm.weight, 0.5)
 
-    def forward(self, vocab: Vocab, orths: Hashes, lowers: Hashes, shapes: Hashes) -> Tensor:
+    def forward(self, vocab: Vocab, hashes: Hashes) -> Tensor:
+        """A vector for each row of `word_hashes`."""
+        firsts, type_of = number_distinct(np.ascontiguousarray(hashes[:, 0]))
+        types = self._embed(vocab, *hashes[firsts].T)
+        return types.index_select(0, torch.as_tensor(type_of, device=types.device))
+
+    def _embed(self, vocab: Vocab, orths: Hashes, lowers: Hashes, shapes: Hashes) -> Tensor:
         strings, rate = vocab.strings, self.word_dropout if self.training else 0.0
         words = [strings[orth] for orth in orths.tolist()]
         shape_rows = (shapes % np.uint64(SHAPE_ROWS)).view(np.int64)

@@ -7,6 +7,10 @@ from typing import Any, cast
 import torch
 from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import ArgsKwargs, Optimizer
+from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
+
+LENGTH_STEP = 32  # word pieces
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -39,10 +43,28 @@ class TransformerShim(HFShim):
         return self._run(inputs), backprop
 
     def _run(self, inputs: ArgsKwargs) -> Any:
+        if self._model.dtype != torch.float32:
+            # transformers loads a checkpoint as it was stored, and 16 bits lose small updates.
+            self._model.float().config.dtype = torch.float32
         is_mixed = self.mixed_precision and has_bfloat16(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=is_mixed):
-            output = self._model(*inputs.args, **inputs.kwargs)
-        return type(output)(last_hidden_state=output.last_hidden_state.float())
+            run = self._run_by_length if self.device.type == "cpu" else self._states
+            return BaseModelOutput(last_hidden_state=run(inputs.kwargs))
+
+    def _states(self, inputs: dict[str, Tensor]) -> Tensor:
+        return self._model(**inputs).last_hidden_state.float()
+
+    def _run_by_length(self, inputs: dict[str, Tensor]) -> Tensor:
+        """A CPU pays for every padded piece, so windows of like length run apart from the rest."""
+        mask = inputs["attention_mask"]
+        n_pieces = mask.shape[1]
+        ends = (mask * torch.arange(1, n_pieces + 1)).amax(dim=1)
+        lengths = (ends / LENGTH_STEP).ceil().long() * LENGTH_STEP
+        states = torch.zeros(*mask.shape, self._model.config.hidden_size)
+        for length in lengths.unique().tolist():
+            cells = lengths == length, slice(length)
+            states[cells] = self._states({name: table[cells] for name, table in inputs.items()})
+        return states
 
     def finish_update(self, optimizer: Optimizer) -> None:
         super().finish_update(cast(Optimizer, partial(optimizer, lr_scale=self.learn_rate_share)))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from spacy.attrs import LOWER, ORTH, SHAPE
 from spacy.tokens import Doc
 from spacy.util import registry
 from spacy.vocab import Vocab
@@ -15,12 +14,12 @@ from thinc.types import Floats2d
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from ..arrays import Bools, Ints, number_distinct
+from ..arrays import Bools, Ints
 from ..errors import MmrnError
 from ..networks import NetworkShim, Tok2Vec, split_by_doc
 from .context import ContextLayer, Lanes, cut_windows, mention_groups
 from .layout import Layout
-from .spelling import Hashes, WordTypes
+from .spelling import Hashes, WordTypes, word_hashes
 from .vectors import vector_width
 
 # A longer text is read in overlapping passages, one at a time, which bounds the working memory.
@@ -74,8 +73,7 @@ class WordEncoder(nn.Module):
     def forward(self, docs: Sequence[Doc]) -> Tensor:
         """A row for each token. Whitespace gets zeros, and a line break marks the next word."""
         layout = Layout.of(docs)
-        columns: list[Any] = [doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs]
-        hashes: Hashes = np.concatenate(columns)[layout.tokens]
+        hashes = word_hashes(docs)[layout.tokens]
         bounds, openings = layout.bounds, layout.sentence_starts | layout.line_starts
         if self.training:
             bounds, openings = _vary_layout(layout, may_join=self.remembers)
@@ -98,9 +96,7 @@ class WordEncoder(nn.Module):
 
     def _read(self, vocab: Vocab, hashes: Hashes, openings: Bools, bounds: Ints) -> Tensor:
         device = self.opening.device
-        firsts, type_of = number_distinct(np.ascontiguousarray(hashes[:, 0]))
-        words = self.types(vocab, *hashes[firsts].T)
-        words = words.index_select(0, torch.as_tensor(type_of, device=device))
+        words = self.types(vocab, hashes)
         marks = torch.as_tensor(openings[:, None].astype(np.float32), device=device)
         words = words.addcmul(marks, self.opening)
         lanes = Lanes.pack(bounds, device)

@@ -11,6 +11,7 @@ from spacy.scorer import Scorer
 from ..corpus import Record
 from ..corpus.fields import with_answer_sets
 from ..corpus.needs import Needs, Tally
+from .classes import score_classes
 from .findings import Findings, answer_findings, span_findings
 from .metrics import auroc, calibration_error, score_entities, score_links
 from .verdicts import judge_entities, judge_links
@@ -54,6 +55,11 @@ def assess(
         scores |= score_entities(examples)
     if "nel_micro_f" in scores:
         scores |= score_links(examples)
+    if "cats_score" in scores:
+        classes = {label for doc in docs for label in doc.cats}
+        scores = score_classes(examples, labels=classes) | scores
+        if not any(example.reference.cats for example in examples):
+            scores = {k: v for k, v in scores.items() if not k.startswith("cats_")}
     scores = {k: v for k, v in scores.items() if v not in (None, {}) and not k.startswith(_GIVEN)}
 
     cases = list(zip(records, examples, strict=True))
@@ -65,6 +71,9 @@ def assess(
     answerers = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "answer_keys")]
     if "answers_f" in scores and answerers:
         findings["answers"] = answer_findings(cases, answerers[-1])
+    for _, pipe in nlp.pipeline:
+        if hasattr(pipe, "findings"):
+            findings |= {k: v for k, v in pipe.findings(cases).items() if f"{k}_f" in scores}
     for prefix, found in findings.items():
         for name, metric in (("ece", calibration_error), ("auroc", auroc)):
             if (value := metric(found.confidences, found.correct)) is not None:

@@ -10,12 +10,14 @@ from collections.abc import Iterable
 from spacy.training import Example
 
 from ..corpus import supervision
+from ..corpus.examples import has_verdicts
 from ..corpus.names import marked_share
 from .verdicts import f_score, judge_entities
 
 
 def estimate_entity_f(examples: Iterable[Example]) -> float | None:
     """Unmarked predictions are wrong once they outnumber those that the marked ones imply."""
+    examples = list(examples)
     counts: Counter[str] = Counter()
     marked: Counter[str] = Counter()
     seen: Counter[str] = Counter()
@@ -31,7 +33,7 @@ def estimate_entity_f(examples: Iterable[Example]) -> float | None:
     if not counts:
         return None
     wrong = float(counts["wrong"])
-    if (share := marked_share(marked, seen)) is not None:
+    if (share := marked_share(marked, seen)) is not None and not has_verdicts(examples):
         wrong += max(share * seen.total() - marked.total() - counts["judged wrong"], 0)
     right = counts["right"]
     return f_score(right / max(right + wrong, 1), right / max(right + counts["missed"], 1))

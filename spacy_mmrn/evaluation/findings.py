@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from spacy.tokens import Span
@@ -12,6 +13,7 @@ from ..extension import view_doc, view_span
 from .verdicts import SpanVerdicts, judge_answers
 
 _CONTEXT_CHARACTERS = 70
+_EXCERPT = 600  # characters
 _ANSWERS_SHOWN = 8
 
 Cases = Iterable[tuple[Record, Example]]
@@ -20,7 +22,7 @@ Cases = Iterable[tuple[Record, Example]]
 class Mistake(NamedTuple):
     kind: str
     place: str
-    context: tuple[str, str, str]  # before, the words in question, and after
+    context: Sequence[str]  # of these parts of the text, every second is marked
     expected: list[str]
     found: list[str]
     confidence: float | None
@@ -77,11 +79,18 @@ def answer_findings(cases: Cases, answerer: Any) -> Findings:
             kind = "Declined" if verdict.declined else "Partly right" if verdict.f else "Wrong"
             gold = [answerer.answer_name(answer) for answer in record.supervision.answers or ()]
             found = [answer.name for answer in view.answers] or [f"({view.reason})"]
-            context, sure = (record.text, "", ""), view.confidence
+            context, sure = [record.text], view.confidence
             findings.mistakes.append(
                 Mistake(kind, record.place, context, _few(gold), _few(found), sure, view.query)
             )
     return findings
+
+
+def excerpt(text: str, marks: Iterable[tuple[int, int]]) -> list[str]:
+    """The start of a text, cut into plain and marked parts in turn."""
+    cuts = [0, *(cut for mark in marks if mark[1] <= _EXCERPT for cut in mark), _EXCERPT]
+    parts = [text[start:end] for start, end in pairwise(cuts)]
+    return [*parts[:-1], parts[-1] + "…" * (len(text) > _EXCERPT)]
 
 
 def _overlapping(marks: list[_Mark]) -> Iterator[list[_Mark]]:

@@ -34,11 +34,13 @@ def score_entities(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]
     right = Counter(span.label_ for verdict in verdicts for span in verdict.right)
     wrong = Counter(span.label_ for verdict in verdicts for span in verdict.wrong)
     missed = Counter(span_label(span) for verdict in verdicts for span in verdict.missed)
-    per_type = {
-        label: _prf(right[label], wrong[label], missed[label])
-        for label in sorted(right + wrong + missed)
-    }
+    per_type = scores_by_label(right, wrong, missed)
     return {**_span_scores("ents", verdicts), "ents_per_type": per_type if verdicts else None}
+
+
+def scores_by_label(right: Counter, wrong: Counter, missed: Counter) -> dict[str, dict[str, float]]:
+    labels = sorted(right + wrong + missed)
+    return {label: _prf(right[label], wrong[label], missed[label]) for label in labels}
 
 
 def score_links(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:

@@ -12,17 +12,31 @@ from .metrics import reliability
 
 MISTAKES_SHOWN = 200  # of each kind
 
-_TASKS = {"ents": "Entities", "links": "Links", "answers": "Answers"}
+COUNTS = {"topics_count_error"}  # the scores that are no shares
+TASKS = {
+    "ents": "Entities",
+    "links": "Links",
+    "answers": "Answers",
+    "class": "Classes",
+    "topics": "Topics",
+}
 _SCORES = {
+    "accuracy": "Accuracy",
     "f": "F1",
     "p": "Precision",
     "r": "Recall",
     "overlap_f": "F1, by overlap",
     "hits1": "Hits@1",
     "declined": "Declined",
+    "deleted": "Words deleted",
+    "windowdiff": "WindowDiff",
     "ece": "Calibration error",
     "auroc": "AUROC",
 }
+
+
+def shares(scores: dict[str, Any]) -> dict[str, float]:
+    return {k: v for k, v in scores.items() if isinstance(v, float) and k not in COUNTS}
 
 
 def render_report(assessment: Assessment, title: str) -> str:
@@ -35,8 +49,8 @@ def render_report(assessment: Assessment, title: str) -> str:
     ]
     others = {
         name: value
-        for name, value in assessment.scores.items()
-        if isinstance(value, float) and name.partition("_")[0] not in assessment.findings
+        for name, value in shares(assessment.scores).items()
+        if name.partition("_")[0] not in assessment.findings
     }
     return environment.from_string(source).render(
         title=title, assessment=assessment, tasks=tasks, others=others, shown=MISTAKES_SHOWN
@@ -49,7 +63,7 @@ def _describe(prefix: str, findings: Findings, scores: dict[str, Any]) -> dict[s
         kinds[mistake.kind].append(mistake)
     named = {name: scores.get(f"{prefix}_{key}") for key, name in _SCORES.items()}
     return {
-        "name": _TASKS[prefix],
+        "name": TASKS[prefix],
         "scores": {name: value for name, value in named.items() if value is not None},
         "labels": scores.get(f"{prefix}_per_type", {}),
         "bins": reliability(findings.confidences, findings.correct),

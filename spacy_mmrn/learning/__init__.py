@@ -7,7 +7,8 @@ without gradients, then scores just the paths that it found with them.
 from .calibration import Calibrator
 from .feedback import FeedbackReward, feedback_reward
 from .objectives import MaxMargin, Objective, reinforce, reinforce_plus
-from .problems import LatticeProblem, Problem, search_lattice
+from .phases import Phase
+from .problems import LatticeProblem, Problem, SampledProblem, search_lattice
 from .registry import objectives, rewards
 from .reward import Reward, set_f1
 from .softmax_margin import SoftmaxMargin
@@ -18,8 +19,10 @@ __all__ = [
     "LatticeProblem",
     "MaxMargin",
     "Objective",
+    "Phase",
     "Problem",
     "Reward",
+    "SampledProblem",
     "SoftmaxMargin",
     "feedback_reward",
     "objectives",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 
 # The pull towards the starting weights. It keeps a small or flawless dev set from giving 0 or 1.
 PRIOR_STRENGTH = 1.0
@@ -33,3 +33,15 @@ class Calibrator:
             return loss + pull @ (weights - prior) / 2, inputs.T @ errors + pull
 
         return Calibrator(minimize(loss_and_gradient, prior, jac=True).x.tolist())
+
+
+def fit_temperature(scores: Floats, labels: Ints) -> float:
+    """What to divide each row of class scores by, so that their softmax fits the labels best."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    def loss(log_temperature: float) -> float:
+        fits = log_softmax(scores / np.exp(log_temperature), axis=1)[np.arange(len(labels)), labels]
+        return PRIOR_STRENGTH * log_temperature**2 - fits.sum(dtype=np.float64)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))

@@ -1,7 +1,7 @@
 """What an objective needs of a task, and its form for lattices."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -91,3 +91,22 @@ class LatticeProblem:
 
     def _judged(self, paths: Paths) -> Paths:
         return replace(paths, scores=self.lattice.score(paths), rewards=self.reward(paths))
+
+
+@dataclass(frozen=True)
+class SampledProblem(LatticeProblem):
+    """For a delayed reward that runs a network: it judges the best path and a few samples, once."""
+
+    samples: int = 4
+
+    def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
+        return self._pool.top(k, score_weight=score_weight, reward_weight=reward_weight)
+
+    def sample(self, k: int) -> Paths:
+        """There are `samples` an item, whatever `k` is."""
+        return self._pool.take(np.arange(len(self._pool) // (self.samples + 1), len(self._pool)))
+
+    @cached_property
+    def _pool(self) -> Paths:
+        best = search_lattice(self.lattice, self.beam_width)
+        return self._judged(Paths.join([best, self.lattice.sample(self.samples, self.rng)]))

@@ -16,6 +16,7 @@ from torch import Tensor
 from .. import extension
 from ..arrays import Bools, Floats, offsets_of, ranges
 from ..corpus import UNLABELLED, supervision
+from ..corpus.examples import has_verdicts
 from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..evaluation.estimates import estimate_entity_f
@@ -27,6 +28,7 @@ from ..search import Lattice, Paths
 from .augmentation import Augmenter
 from .guesses import Guesser, estimate_marked_share
 from .model import EntityTagger
+from .rehearsal import Rehearsal
 from .rewards import TaggingBatch
 from .space import IOB_BEGIN, Entity, TagSet, locate_entities, tag_set
 
@@ -60,16 +62,9 @@ class EntityRecognizer(RewardPipe):
         self.k_best = int(k_best)
         # Another reward may read offsets or feedback, which a varied copy would falsify.
         self.augmenter = Augmenter() if augment and self.reward == "tags" else None
+        self.rehearsal = Rehearsal()
         if self.k_best < 1:
             raise MmrnError(f"[{name}] k_best must be 1 or more, not {k_best}.")
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.cfg.get("labels", ()))
-
-    @property
-    def label_data(self) -> list[str]:
-        return list(self.labels)
 
     @property
     def tags(self) -> TagSet:
@@ -98,7 +93,8 @@ class EntityRecognizer(RewardPipe):
         for label in labels or ():
             self.add_label(label)
         super().initialize(get_examples, nlp=nlp)
-        self.cfg |= {"updates": 0, "marked_share": estimate_marked_share(get_examples())}
+        self.cfg["marked_share"] = estimate_marked_share(get_examples())
+        self.cfg["verdicts"] = has_verdicts(get_examples())
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
         labels = set()
@@ -117,9 +113,10 @@ class EntityRecognizer(RewardPipe):
         return {"n_labels": len(self.labels)}
 
     def augment(self, examples: Sequence[Example]) -> Sequence[Example]:
+        rng = self.make_rng()
+        examples = self.rehearsal(examples, rng)
         if self.augmenter is None:
             return examples
-        rng = self.make_rng()
         return [self.augmenter(example, rng) for example in examples]
 
     def untrained_advice(self) -> str:
@@ -142,8 +139,9 @@ class EntityRecognizer(RewardPipe):
             calm = tokens if self.listens else self.encode(docs)
             return self._score(docs, layout, calm, self.shim.averaged, within_sentences=False)[0]
 
-        self.cfg["updates"] += 1
-        guesser = Guesser(self.cfg["marked_share"], self.cfg["updates"])
+        guesser = Guesser(
+            self.cfg["marked_share"], self.cfg["updates"], self.cfg.get("verdicts", False)
+        )
         batch = TaggingBatch(examples, layout, self.labels, rng, lattice, teacher, guesser)
         reward = self.reward_function(batch)
         return LatticeProblem(lattice, scores, network.transitions, reward, rng, self.beam_width)

@@ -25,6 +25,7 @@ SURVEYED = 3000  # partial examples
 # Between these numbers of updates, trust in the averaged model grows from none to full.
 UNTRUSTED, TRUSTED = 500, 1500
 SURE = 1.0  # a margin
+GUESSED_BESIDE_VERDICTS = 0.3  # of words
 
 
 def is_open(example: Example) -> bool:
@@ -50,6 +51,7 @@ def estimate_marked_share(examples: Iterable[Example]) -> float | None:
 class Guesser:
     marked_share: float | None
     updates: int
+    verdicts: bool = False
 
     @property
     def trust(self) -> float:
@@ -61,15 +63,17 @@ class Guesser:
         tags: TagSet,
         known: Ints,
         may_presume: Bools,
+        rejected: Bools,
         rng: np.random.Generator,
     ) -> Ints:
         """A tag or UNKNOWN for every word, to be used where `known` has none."""
-        sampled = rng.random(len(known)) < presumed_share(self.marked_share)
-        presumed = np.where(sampled & may_presume, OUTSIDE, UNKNOWN)
+        share = GUESSED_BESIDE_VERDICTS if self.verdicts else presumed_share(self.marked_share)
+        sampled = rng.random(len(known)) < share
+        presumed = np.where(sampled & may_presume & (not self.verdicts), OUTSIDE, UNKNOWN)
         if not self.trust:
             return presumed
         others = (known[:, None] != UNKNOWN) & (known[:, None] != np.arange(tags.size))
-        lattice = teacher().reweighted(1.0, others * np.float32(-100))
+        lattice = teacher().reweighted(1.0, (others | rejected) * np.float32(-100))
         best = lattice.best()
         margins, heeded = lattice.margins(best), rng.random(len(known)) < self.trust
         # An entity is taken or left whole.

@@ -119,10 +119,11 @@ def reward_tags(batch: TaggingBatch) -> Reward:
             _reward_cheap_labels(batch, item, immediate)
     immediate[~unknown] = 0.0
     if (open_words := open_words & ~immediate.any(axis=1)).any():
-        guesses = batch.guesser.guess(batch.teacher, batch.tags, gold, may_presume, batch.rng)
+        known = gold, may_presume, immediate < 0
+        guesses = batch.guesser.guess(batch.teacher, batch.tags, *known, batch.rng)
         gold = np.where(open_words, guesses, gold)
-    known = np.flatnonzero(gold != UNKNOWN)
-    immediate[known, gold[known]] = 1.0
+    tagged = np.flatnonzero(gold != UNKNOWN)
+    immediate[tagged, gold[tagged]] = 1.0
     return Reward(immediate)
 
 

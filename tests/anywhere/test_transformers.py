@@ -1,6 +1,7 @@
 """The transformer configs, on a tiny model."""
 
 import pickle
+import shutil
 from itertools import pairwise
 from pathlib import Path
 
@@ -110,3 +111,34 @@ def test_bfloat16_is_used_where_the_processor_has_it(tiny_transformer, monkeypat
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda has=has_it: {"avx512_bf16": has})
         assert nlp("Oslo")._.trf_data.tensors[0].dtype == "float32"
     assert seen == [torch.bfloat16, torch.float32]
+
+
+def test_a_checkpoint_stored_in_16_bits_trains_and_is_saved_in_32(tiny_transformer, tmp_path):
+    from transformers import AutoModel
+
+    shutil.copytree(tiny_transformer, half := tmp_path / "half")
+    AutoModel.from_pretrained(half).half().save_pretrained(half)
+    config = load_config(CONFIGS / "ner_trf.cfg", {"paths.transformer": str(half)}, True)
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    examples = [make_example(nlp, record) for record in ner.RECORDS]
+    nlp.initialize(lambda: examples)
+    nlp.update(examples, sgd=Adam())  # the tagger starts at zero, and passes no gradient back
+    assert change_of_weights(nlp, ner.RECORDS) > 0
+    nlp.to_disk(tmp_path / "saved")
+    pair = [
+        n.get_pipe("transformer").model.transformer for n in (nlp, spacy.load(tmp_path / "saved"))
+    ]
+    assert all(map(torch.equal, *(model.parameters() for model in pair)))
+
+
+def test_windows_of_unlike_length_get_the_states_that_they_would_alone(shared):
+    shared.initialize(
+        lambda: [
+            make_example(shared, record) for record in ner.RECORDS + kbqa.RECORDS + linker.RECORDS
+        ]
+    )
+    component, texts = shared.get_pipe("transformer"), ["Oslo", "Lisbon " * 70, "New Delhi"]
+    together = component.pipe(map(shared.make_doc, texts))
+    for doc, text in zip(together, texts, strict=True):
+        alone = component(shared.make_doc(text))._.trf_data.tensors[0]
+        assert doc._.trf_data.tensors[0][:, : alone.shape[1]] == pytest.approx(alone, abs=0.05)

@@ -1,0 +1,1 @@
+"""Text classification that rests on kept words or on phrases."""

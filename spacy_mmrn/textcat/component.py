@@ -1,0 +1,204 @@
+"""The `mmrn_textcat` component."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model
+from torch import Tensor
+
+from ..arrays import Floats, ranges
+from ..corpus import supervision
+from ..corpus.predictions import span_fields
+from ..encoders.layout import Layout
+from ..encoders.spelling import word_hashes
+from ..encoders.vectors import vector_width
+from ..errors import MmrnError
+from ..evaluation.classes import best_class, class_findings
+from ..evaluation.findings import Cases, Findings
+from ..learning import Phase, SampledProblem, search_lattice
+from ..learning.calibration import fit_temperature
+from ..pipe import RewardPipe, batches
+from ..search import Paths
+from .model import TextNetwork
+from .rewards import ClassifyingBatch
+from .space import SHARES, MarkSpace
+
+SAMPLES = 4  # structures a text, beside the best
+WHOLE = float(__import__("os").environ.get("WHOLE", 0))
+
+
+class Prediction(NamedTuple):
+    scores: Floats  # of each class, before calibration
+    stretches: list[tuple[int, int]]  # of tokens
+
+
+class Lesson(NamedTuple):
+    """What one batch teaches the classifier and the policy."""
+
+    class_loss: Tensor
+    marks: SampledProblem | None
+
+
+class TextCategorizer(RewardPipe):
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        structure: str,
+        share: float | None,
+        spans_key: str,
+        warm_start: int,
+        **settings: Any,
+    ) -> None:
+        super().__init__(vocab, model, name, **settings)
+        if structure not in SHARES:
+            raise MmrnError(f"[{name}] structure must be one of {', '.join(SHARES)}.")
+        self.structure, self.spans_key, self.warm_start = structure, spans_key, int(warm_start)
+        self.share = SHARES[structure] if share is None else float(share)
+        if not 0 < self.share <= 1:
+            raise MmrnError(f"[{name}] share must be above 0 and at most 1, not {share}.")
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        self.cfg["labels"] = list(labels or ())
+        self.cfg.pop("temperature", None)
+        super().initialize(get_examples, nlp=nlp)
+        if (vectors := self.shim.averaged.types.vectors) is not None:
+            vectors.remember(self.vocab)
+
+    def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
+        found = {supervision(example).label for example in examples}
+        self.cfg["labels"] = labels = sorted(filter(None, found | set(self.labels)))
+        if len(labels) < 2:
+            raise MmrnError(f'[{self.name}] needs two or more values of "label", not {labels}.')
+        shapes = {"n_labels": len(labels), "structure": self.structure}
+        return shapes | {"vector_width": vector_width(self.vocab)}
+
+    def require_trained(self) -> None:
+        super().require_trained()
+        if (trained := (self.shim.shapes or {})["structure"]) != self.structure:
+            raise MmrnError(f"[{self.name}] was trained with structure={trained!r}. Train it anew.")
+
+    def make_problem(
+        self, examples: Sequence[Example], tokens: Tensor, network: TextNetwork
+    ) -> Any:
+        names = [supervision(example).label for example in examples]
+        texts = _Texts(self, [eg.predicted for eg in examples], tokens, list(map(bool, names)))
+        if not len(texts.rows):
+            return None
+        labels = self.label_numbers(names[row] for row in texts.rows)
+        phase = Phase.at(self.cfg["updates"], self.warm_start)
+        paths, marks = texts.space.plain(), None
+        if self.structure != "none" and phase is not Phase.WARM_START:
+            lattice, scores = texts.space.lattice(network.score_marks(texts.states))
+            reward = self.reward_function(ClassifyingBatch(labels, texts.judge))
+            marks = SampledProblem(
+                lattice, scores, None, reward, self.make_rng(), self.beam_width, SAMPLES
+            )
+            if phase is Phase.POLICY:
+                return Lesson(torch.zeros(()), marks)
+            # Never the best-rewarded structure, which was chosen knowing the label.
+            if marks.rng.random() >= WHOLE:
+                paths = search_lattice(lattice, self.beam_width)
+        scores = network.classify(texts.embed(network), texts.space.structures(paths))
+        return Lesson(-scores[np.arange(len(labels)), labels].sum(), marks)
+
+    def loss(self, problem: Lesson) -> Tensor:
+        return problem.class_loss + (0 if problem.marks is None else super().loss(problem.marks))
+
+    def analyse(
+        self, docs: Sequence[Doc], tokens: Tensor, network: TextNetwork
+    ) -> list[Prediction]:
+        predictions = [Prediction(np.zeros(len(self.labels), np.float32), [])] * len(docs)
+        if not len(tokens) or not len((texts := _Texts(self, docs, tokens)).rows):
+            return predictions
+        space = texts.space
+        paths = space.plain()
+        if self.structure != "none":
+            lattice, _ = space.lattice(network.score_marks(texts.states))
+            paths = search_lattice(lattice, self.beam_width)
+        firsts, lasts, offsets = space.stretches(paths)
+        origins = texts.layout.token_bounds[texts.rows].repeat(np.diff(offsets))
+        starts, ends = texts.tokens[firsts] - origins, texts.tokens[lasts] + 1 - origins
+        stretches = list(zip(starts.tolist(), ends.tolist(), strict=True))
+        for row, scores, own in zip(
+            texts.rows, texts.judge(paths).numpy(), pairwise(offsets), strict=True
+        ):
+            predictions[row] = Prediction(scores, stretches[slice(*own)])
+        return predictions
+
+    def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[Prediction]) -> None:
+        labels, temperature = self.labels, self.cfg.get("temperature", 1.0)
+        scores = np.reshape([prediction.scores for prediction in predictions], (-1, len(labels)))
+        chances = torch.from_numpy(scores / temperature).softmax(dim=1).tolist()
+        for doc, prediction, own in zip(docs, predictions, chances, strict=True):
+            doc.cats.update(zip(labels, own, strict=True))
+            if self.structure != "none":
+                label = labels[own.index(max(own))]
+                doc.spans[self.spans_key] = [
+                    Span(doc, *ends, label) for ends in prediction.stretches
+                ]
+
+    def calibrate(self, examples: Sequence[Example]) -> None:
+        known = [example for example in examples if supervision(example).label in self.labels]
+        docs = batches((example.predicted for example in known), len(known))
+        if scores := [prediction.scores for batch in docs for prediction in self.predict(batch)]:
+            labels = self.label_numbers(supervision(example).label for example in known)
+            self.cfg["temperature"] = fit_temperature(np.array(scores), labels)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return super().score(examples, labels=self.labels, spans_key=self.spans_key, **kwargs)
+
+    def findings(self, cases: Cases) -> dict[str, Findings]:
+        return {"class": class_findings(cases, self.labels, self.spans_key)}
+
+    def corpus_fields(self, doc: Doc, *_: Any) -> dict[str, Any]:
+        evidence = list(map(span_fields, doc.spans.get(self.spans_key, ())))
+        return {"label": best_class(doc, self.labels), "evidence": evidence}
+
+
+class _Texts:
+    """Those Docs of a batch that have words and are wanted."""
+
+    def __init__(
+        self,
+        component: TextCategorizer,
+        docs: Sequence[Doc],
+        tokens: Tensor,
+        wanted: Sequence[bool] | bool = True,
+    ) -> None:
+        self.component, self.layout = component, Layout.of(docs)
+        lengths = np.diff(self.layout.bounds)
+        self.rows = np.flatnonzero((lengths > 0) & wanted)
+        self.tokens = self.layout.tokens[ranges(self.layout.bounds[self.rows], lengths[self.rows])]
+        self.hashes = word_hashes(docs)[self.tokens]
+        self.states = tokens.index_select(0, torch.from_numpy(self.tokens))
+        bounds = np.append(0, lengths[self.rows].cumsum())
+        self.space = MarkSpace(component.structure, component.share, bounds)
+
+    def embed(self, network: TextNetwork) -> Tensor:
+        return network.embed(network.types(self.component.vocab, self.hashes), self.states)
+
+    @torch.no_grad()
+    def judge(self, paths: Paths) -> Tensor:
+        """The averaged classifier's log-probabilities."""
+        return self.component.shim.averaged.classify(self._words, self.space.structures(paths))
+
+    @cached_property
+    def _words(self) -> Tensor:
+        return self.embed(self.component.shim.averaged)

@@ -1,0 +1,65 @@
+"""The scorer of marks, and the classifier whose likelihood is their reward."""
+
+from functools import partial
+
+import torch
+from spacy.util import registry
+from thinc.api import Model
+from torch import Tensor, nn
+
+from ..arrays import Ints
+from ..encoders.context import Lanes, PackedLstm
+from ..encoders.spelling import WordTypes
+from ..networks import Dropout, Tok2Vec, pool, task_model
+from .space import Structures
+
+LETTER_FILTERS, LEXICON_ROWS, WORD_DROPOUT = 32, 24_000, 0.1
+
+
+@registry.architectures("spacy_mmrn.TextClassifier.v1")
+def build_text_classifier(tok2vec: Tok2Vec, hidden_width: int = 128) -> Model:
+    build = partial(TextNetwork, hidden_width)
+    return task_model("mmrn_text_classifier", tok2vec, build, on_host=True)
+
+
+class Summary(nn.Module):
+    """A BiLSTM over each group of rows, and the maximum of its states."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = PackedLstm(width, width // 2)
+
+    def forward(self, rows: Tensor, bounds: Ints) -> Tensor:
+        return pool(self.lstm(rows, Lanes.pack(bounds, rows.device)), bounds, "max")
+
+
+class TextNetwork(nn.Module):
+    """The encoder's vectors have seen every word, so with `distill` only the policy gets them."""
+
+    def __init__(
+        self, hidden_width: int, *, width: int, vector_width: int, n_labels: int, structure: str
+    ) -> None:
+        super().__init__()
+        size = hidden_width
+        self.policy, self.dropout = nn.Linear(width, 1, bias=False), Dropout()
+        self.types = WordTypes(size, LETTER_FILTERS, LEXICON_ROWS, vector_width, WORD_DROPOUT)
+        self.context = nn.Linear(width, size, bias=False) if structure != "distill" else None
+        self.phrases = Summary(size) if structure == "phrases" else None
+        self.text = Summary(size)
+        self.classes = nn.Linear(2 * size, n_labels)
+
+    def score_marks(self, states: Tensor) -> Tensor:
+        return self.policy(states)[:, 0]
+
+    def embed(self, words: Tensor, states: Tensor) -> Tensor:
+        return words if self.context is None else words + self.context(self.dropout(states))
+
+    def classify(self, words: Tensor, structures: Structures) -> Tensor:
+        """Each structure's log-probability of each class."""
+        rows = words.index_select(0, torch.from_numpy(structures.words))
+        if self.phrases is not None:
+            rows = self.phrases(rows, structures.phrase_bounds) + pool(
+                rows, structures.phrase_bounds, "mean"
+            )
+        parts = self.text(rows, structures.bounds), pool(rows, structures.bounds, "mean")
+        return self.classes(self.dropout(torch.cat(parts, dim=1))).log_softmax(dim=1)
