@@ -5,19 +5,28 @@ VARS ?=
 
 BIN := $(VENV)/bin
 
-.PHONY: run test install
+WORKFLOW := $(if $(findstring suite slides,$(subst =, ,$(VARS))),slides,all)
+
+.PHONY: run test install check-install
 
 run: install
-	$(BIN)/python -m spacy project run all . $(VARS)
+	$(BIN)/python -m spacy project run $(WORKFLOW) . $(VARS)
 
-test: install
+test: $(VENV)/.extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
+check-install: install
+	$(BIN)/python -m scripts.check_install
+
 install: $(VENV)/.installed
+
+$(VENV)/.extras: $(VENV)/.installed requirements-extras.txt
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile --requirement requirements-extras.txt
+	touch $@
 
 $(VENV)/.installed: requirements.txt setup.cfg
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

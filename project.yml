@@ -1,14 +1,15 @@
 title: spacy-mmrn
 description: >-
-  Train, evaluate and package an entity recogniser, an entity linker and a question answerer.
+  Train, evaluate and package the components.
   docs/project.md describes the suites, the variables and the steps.
 
 vars:
   # "starter" needs no network. "paper" uses CoNLL-2003, NEEL 2014 and WebQSP.
+  # "slides" is for the workflow of that name, and needs `data`.
   suite: starter
-  # For the paper suite: a folder of prepared corpora, used in place of the downloads.
+  # A folder of prepared corpora, used in place of the downloads.
   data: ""
-  # A pipeline with word vectors, or "none". "auto" is en_core_web_lg for the paper suite, else none.
+  # A pipeline with word vectors, or "none". "auto" is none for the starter, else en_core_web_lg.
   vectors: auto
   gpu_id: -1
 
@@ -23,9 +24,11 @@ workflows:
     - evaluate-linker
     - train-kbqa
     - evaluate-kbqa
+    - train-slides
     - package
     - demonstrate
     - report
+  slides: [train-slides, report]
   ner: [prepare-ner, train-ner, evaluate-ner]
   linker: [prepare-linker, train-linker, evaluate-linker]
   kbqa: [prepare-kbqa, train-kbqa, evaluate-kbqa]
@@ -144,6 +147,13 @@ commands:
       - metrics/${vars.suite}/kbqa.json
       - metrics/${vars.suite}/kbqa.html
 
+  - name: train-slides
+    help: Prepare, train and score each model of the second source; the paper suite has none
+    script:
+      - >-
+        python -m scripts.slides.train ${vars.suite}
+        --data '${vars.data}' --vectors '${vars.vectors}' --gpu-id ${vars.gpu_id}
+
   - name: package
     help: Build an installable wheel of each trained pipeline
     script:
@@ -163,6 +173,6 @@ commands:
       - python -m scripts.demonstrate ${vars.suite}
 
   - name: report
-    help: Print the test scores; for the paper suite, beside the paper's
+    help: Print the test scores; on public data, beside the published ones
     script:
       - python -m scripts.report ${vars.suite}

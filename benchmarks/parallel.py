@@ -16,7 +16,15 @@ from typing import Any
 
 import requests
 
-from .common import ONE_THREAD, ROOT, make_parser, peak_megabytes, print_table, use_one_thread
+from .common import (
+    ONE_THREAD,
+    ROOT,
+    VECTORS,
+    make_parser,
+    peak_megabytes,
+    print_table,
+    use_one_thread,
+)
 from .ner_accuracy import train_mmrn_ner
 from .ner_speed import load_cold, read_texts
 
@@ -99,9 +107,11 @@ def served_memory(model: Path, texts: list[str]) -> Iterator[list[int]]:
 def main() -> None:
     parser, parts = make_parser(__doc__), ["cores", "spark", "memory"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--model", type=Path, help="a pipeline, in place of training one")
     args = parser.parse_args()
     use_one_thread()
-    model = train_mmrn_ner(args.data, "conll2003", args.runs, vectors="en_core_web_lg").resolve()
+    model = args.model or train_mmrn_ner(args.data, "conll2003", args.runs, vectors=VECTORS)
+    model = model.resolve()
     texts = read_texts(args.data / "textcat" / "ag_news" / "train.jsonl.xz")
     if "cores" in args.only:
         header = ["", "texts", "one process, s", "two, s", "ratio"]

@@ -8,6 +8,7 @@ from thinc.api import Model
 from torch import Tensor
 
 import benchmarks.cpu_logger  # noqa: F401 (`spacy train` takes one file of code)
+from spacy_mmrn.learning import Reward, rewards
 from spacy_mmrn.networks import Tok2Vec, task_model
 from spacy_mmrn.textcat.model import TextNetwork
 
@@ -17,6 +18,10 @@ NAME = "benchmarks.RandomMarks.v1"
 class RandomMarks(TextNetwork):
     def score_marks(self, states: Tensor) -> Tensor:
         return torch.rand(len(states))
+
+
+# Nothing learns from the reward, so no classifier need be run for it.
+rewards.register("nothing", func=lambda batch: Reward())
 
 
 @registry.architectures(NAME)

@@ -27,7 +27,7 @@ from .ner_speed import compare, load_cold, pipe_speed, read_texts
 # Each corpus's training file.
 CORPORA = {"mr": "train", "sst5": "phrases", "ag_news": "train"}
 SYSTEMS = ["none", "distill", "distill-random", "phrases", "phrases-random", "spacy"]
-PEER_STEPS = 2000
+PEER_STEPS = 1000  # of 1,000 words each, as ours are
 
 
 def train_classifier(data: Path, corpus: str, system: str, seed: int, runs: Path) -> Path:
@@ -49,6 +49,7 @@ def train_classifier(data: Path, corpus: str, system: str, seed: int, runs: Path
         component["structure"] = structure
         if variant == "random":
             component["model"]["@architectures"] = random_marks.NAME
+            component |= {"reward": "nothing", "warm_start": 0}
         elif variant:
             component["objective"] = variant
     overrides |= {f"paths.{split}": path for split, path in files.items()}

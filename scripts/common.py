@@ -22,12 +22,18 @@ SPLITS = ("train", "dev", "test")
 class Suite(StrEnum):
     STARTER = "starter"
     PAPER = "paper"
+    SLIDES = "slides"
 
 
 class Task(StrEnum):
     NER = "ner"
     LINKER = "linker"
     KBQA = "kbqa"
+
+
+class SlidesTask(StrEnum):
+    TEXTCAT = "textcat"
+    TOPICS = "topics"
 
 
 def split_path(folder: Path, task: Task, split: str) -> Path:

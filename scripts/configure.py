@@ -13,29 +13,36 @@ from .common import Suite, Task, run, split_path
 PAPER_VECTORS = "en_core_web_lg"
 
 # The starter's corpora are small and regular, so a short run learns them.
-STARTER_STEPS = {Task.NER: 300, Task.LINKER: 120, Task.KBQA: 240}
+STARTER_STEPS = {"ner": 300, "linker": 120, "kbqa": 240, "textcat": 120, "topics": 120}
 
 
 def main(suite: Suite, task: Task, vectors: str = "auto") -> None:
     """--vectors is a pipeline with word vectors, "none", or "auto" for the suite's own choice."""
+    if suite is Suite.SLIDES:
+        raise MmrnError(f"The slides suite has no {task}. Run the workflow `slides`.")
     folder = Path("corpus", suite, task)
     overrides: dict[str, Any] = {
         "paths.train": str(split_path(folder, task, "train")),
         "paths.dev": str(split_path(folder, task, "dev")),
-        "paths.vectors": _choose_vectors(suite, vectors),
     }
     if task is not Task.NER:
         overrides["paths.kb"] = str(folder / "kb")
+    write_config(suite, task, overrides, vectors)
+
+
+def write_config(suite: Suite, task: str, overrides: dict[str, Any], vectors: str) -> Path:
+    overrides = overrides | {"paths.vectors": _choose_vectors(suite, vectors)}
     if suite is Suite.STARTER:
         overrides["training.max_steps"] = STARTER_STEPS[task]
         overrides["training.eval_frequency"] = STARTER_STEPS[task] // 4
     config = load_config(Path("configs", f"{task}.cfg"), overrides)
-    write_text(folder / "config.cfg", config.to_str(interpolate=False))
+    write_text(path := Path("corpus", suite, task, "config.cfg"), config.to_str(interpolate=False))
+    return path
 
 
 def _choose_vectors(suite: Suite, name: str) -> str | None:
     if name == "auto":
-        name = PAPER_VECTORS if suite is Suite.PAPER else "none"
+        name = "none" if suite is Suite.STARTER else PAPER_VECTORS
     if name == "none":
         return None
     if not is_package(name) and not Path(name).is_dir():

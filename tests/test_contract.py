@@ -1,6 +1,7 @@
 """What every component promises. Each file of `contract/` gives one component's small case.
 
-A case has FACTORY, SCORE, RECORDS (corpus lines) and `prepare(nlp)`, and may have STEPS.
+A case has FACTORY, SCORE, RECORDS (corpus lines) and `prepare(nlp)`, and may have STEPS, SETTINGS
+and NEEDS_NO_LABELS.
 """
 
 import importlib
@@ -40,7 +41,7 @@ def build(case, listens=False, **settings):
     if listens:
         nlp.add_pipe("tok2vec")
         settings["model"] = {"tok2vec": LISTENER}
-    nlp.add_pipe(case.FACTORY, config=settings)
+    nlp.add_pipe(case.FACTORY, config=getattr(case, "SETTINGS", {}) | settings)
     return nlp
 
 
@@ -77,16 +78,22 @@ def flatten(value):
 
 def outputs(docs):
     """Everything that the components wrote, as one flat list."""
+    docs = list(docs)
     described = [
         [doc._.mmrn.to_dict(), [[e.text, e.label_, e.kb_id_, e._.mmrn.to_dict()] for e in doc.ents]]
         for doc in docs
     ]
+    for doc, parts in zip(docs, described, strict=True):
+        groups = {
+            key: [[s.start_char, s.text, s.label_] for s in g] for key, g in doc.spans.items()
+        }
+        parts += [doc.cats, groups]
     return flatten(json.loads(json.dumps(described)))
 
 
 def assert_same(docs, nlp, case):
     expected = outputs(map(nlp, texts(case)))
-    assert any(isinstance(leaf, float) for leaf in expected), "no confidence was written"
+    assert expected != outputs(map(nlp.make_doc, texts(case))), "nothing was written"
     assert outputs(docs) == pytest.approx(expected, abs=1e-3)
 
 
@@ -148,6 +155,7 @@ def test_empty_and_blank_texts(nlp, case):
     assert_same(docs[4:-4], nlp, case)
     for doc in [*docs[:4], *docs[-4:], *map(nlp, blanks), *nlp.pipe(blanks)]:
         assert not doc.ents
+        assert not any(doc.spans.values())
         assert not doc._.mmrn.answers
 
 
@@ -155,7 +163,9 @@ def test_trains_on_empty_and_unlabelled_texts(case):
     nlp = train(build(case), case, steps=1)
     for batch in ([""], [" "], ["", texts(case)[0]]):
         examples = [make_example(nlp, {"text": text}) for text in batch]
-        assert nlp.update(examples, sgd=Adam())[case.FACTORY] == pytest.approx(0, abs=1e-3)
+        loss = nlp.update(examples, sgd=Adam())[case.FACTORY]
+        is_learned = getattr(case, "NEEDS_NO_LABELS", False) and "".join(batch).strip()
+        assert loss > 0 if is_learned else loss == pytest.approx(0, abs=1e-3)
 
 
 @pytest.mark.parametrize("batch_size", [2, 5, 1000])
@@ -197,7 +207,10 @@ def test_outputs_survive_storing_and_reshaping(nlp, case):
     merged, start, parts = Doc.from_docs(docs), 0, []
     for doc in docs:
         parts.append(merged[start : (start := start + len(doc))].as_doc(copy_user_data=True))
-    assert_same(parts, nlp, case)
+    # spaCy itself carries no classes or span groups through these.
+    assert [p._.mmrn.to_dict() for p in parts] == [doc._.mmrn.to_dict() for doc in docs]
+    if not any(doc.spans or doc.cats for doc in docs):
+        assert_same(parts, nlp, case)
     for doc in docs:
         with doc.retokenize() as retokenizer:
             for entity in doc.ents:

@@ -54,10 +54,10 @@ class Writer:
             text += part
         return {"text": text, "spans": spans}
 
-    def question(self) -> dict[str, Any]:
+    def question(self, kinds: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
         answers: list[str] = []
         while not answers:
-            kind = self.random.choice(self.wordings["questions"])
+            kind = self.random.choice(kinds or self.wordings["questions"])
             topic = self._cast("")[kind["topic"]]
             answers = self.world.follow(topic.kb_id, *kind["chain"])
         text = self._pick(kind["wordings"]).format(topic=topic.text)

@@ -67,4 +67,5 @@ def _print_scores(scores: dict[str, Any]) -> None:
     for name, per_type in scores.items():
         if name.endswith("_per_type") and name.partition("_")[0] in TASKS:
             rows = [(k, *(f"{100 * prf[x]:.2f}" for x in "prf")) for k, prf in per_type.items()]
-            print(table(rows, header=("label", "P", "R", "F1"), divider=True, aligns=tuple("lrrr")))
+            header = "label", "P", "R", "F1"
+            print(table(rows, header=header, divider=True, aligns=("l", "r", "r", "r")))

@@ -32,7 +32,6 @@ from .rewards import ClassifyingBatch
 from .space import SHARES, MarkSpace
 
 SAMPLES = 4  # structures a text, beside the best
-WHOLE = float(__import__("os").environ.get("WHOLE", 0))
 
 
 class Prediction(NamedTuple):
@@ -113,8 +112,7 @@ class TextCategorizer(RewardPipe):
             if phase is Phase.POLICY:
                 return Lesson(torch.zeros(()), marks)
             # Never the best-rewarded structure, which was chosen knowing the label.
-            if marks.rng.random() >= WHOLE:
-                paths = search_lattice(lattice, self.beam_width)
+            paths = search_lattice(lattice, self.beam_width)
         scores = network.classify(texts.embed(network), texts.space.structures(paths))
         return Lesson(-scores[np.arange(len(labels)), labels].sum(), marks)
 

@@ -57,9 +57,7 @@ class TextNetwork(nn.Module):
     def classify(self, words: Tensor, structures: Structures) -> Tensor:
         """Each structure's log-probability of each class."""
         rows = words.index_select(0, torch.from_numpy(structures.words))
-        if self.phrases is not None:
-            rows = self.phrases(rows, structures.phrase_bounds) + pool(
-                rows, structures.phrase_bounds, "mean"
-            )
+        if self.phrases is not None and (bounds := structures.phrase_bounds) is not None:
+            rows = self.phrases(rows, bounds) + pool(rows, bounds, "mean")
         parts = self.text(rows, structures.bounds), pool(rows, structures.bounds, "mean")
         return self.classes(self.dropout(torch.cat(parts, dim=1))).log_softmax(dim=1)

@@ -1,7 +1,9 @@
 """The `mmrn_topics` component."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import eq
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,7 +120,7 @@ class TopicSegmenter(RewardPipe):
             (hashes % WORD_ROWS).astype(int),
             turns.word_bounds.copy(),
         )
-        words = csr_array(cells, (turns.count, WORD_ROWS))
+        words = csr_array(cells, (turns.size, WORD_ROWS))
         words.sum_duplicates()
         given = np.concatenate(
             [self._given(eg, turns.tokens(row)[0]) for row, eg in enumerate(examples)]
@@ -140,7 +142,7 @@ class TopicSegmenter(RewardPipe):
         self, examples: Sequence[Example], tokens: Tensor, network: TopicTagger
     ) -> LatticeProblem | None:
         turns = self._turns([example.predicted for example in examples])
-        if not turns.count:
+        if not turns.size:
             return None
         lattice, scores = self._score(tokens, turns, network)
         reward = self.reward_function(
@@ -162,7 +164,7 @@ class TopicSegmenter(RewardPipe):
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: TopicTagger
     ) -> list[list[Segment]]:
-        if not len(tokens) or not (turns := self._turns(docs)).count:
+        if not len(tokens) or not (turns := self._turns(docs)).size:
             return [[] for _ in docs]
         best = search_lattice(self._score(tokens, turns, network)[0], self.beam_width)
         topics, labels, found = topics_along(best, len(self.labels)), self.labels, []
@@ -204,11 +206,11 @@ class TopicSegmenter(RewardPipe):
         found, expected = [], []
         for batch in batches(examples, len(examples)):
             docs = [example.predicted for example in batch]
-            if (turns := self._turns(docs)).count:
+            if (turns := self._turns(docs)).size:
                 expected += [self.labels[t] for t in self._labeller(self._evidence(batch, turns))]
                 for row, doc in enumerate(docs):
                     segments = [
                         (s.start, s.end, s.label_) for s in doc.spans.get(self.spans_key, ())
                     ]
                     found += topics_at(segments, turns.tokens(row)[0].tolist())
-        return float(np.mean(np.equal(found, expected, dtype=object))) if found else None
+        return fmean(map(eq, found, expected)) if found else None

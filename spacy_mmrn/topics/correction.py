@@ -23,6 +23,9 @@ SETTLED = 0.005  # the share of labels that may still change
 # In nats, as the word model's likelihood is.
 KEYWORD, CONTINUITY, SEGMENTS = 3.0, 2.0, 10.0
 RERANKED = 8
+# Few topics or short turns give little evidence, and no change of topic would be worth its cost.
+# So the word model is scaled up until a turn's best topic leads the median by this much.
+LEAD = 6.0
 FIRST_COST, COOLING = 2.0, 0.75  # times the cost of a change; its fall with each correction
 
 
@@ -89,7 +92,7 @@ def correct_labels(
     shares = evidence.keywords / evidence.keywords.sum(axis=1, keepdims=True).clip(1)
     shares = np.where(given == UNKNOWN, shares, given == numbers)
     rarity, first = _rarity(evidence), shares
-    word_scores, changes = rarity * _fit_words(evidence.words, shares), []
+    word_scores, changes = _fit_words(evidence.words, shares, rarity), []
     for done in range(rounds):
         # Cheap changes at first would let one topic take every greeting and farewell.
         cost = change_cost * max(FIRST_COST * COOLING**done, 1)
@@ -97,7 +100,7 @@ def correct_labels(
         changes.append(float((shares[np.arange(len(topics)), topics] < 1).mean()))
         shares = topics[:, None] == numbers
         # The keywords' labels stay in the fit, so that no topic drifts from its name.
-        word_scores = rarity * _fit_words(evidence.words, shares + first)
+        word_scores = _fit_words(evidence.words, shares + first, rarity)
         if cost == change_cost and changes[-1] < SETTLED:
             break
     return word_scores, changes
@@ -111,11 +114,14 @@ def _rarity(evidence: Evidence) -> Floats:
     return (1 - shares[:, None]) ** 2
 
 
-def _fit_words(words: sparse.csr_array, shares: np.ndarray) -> Floats:
+def _fit_words(words: sparse.csr_array, shares: np.ndarray, rarity: Floats) -> Floats:
     counts = words.T @ shares.astype(np.float32)
     own, common = counts / counts.sum(axis=0).clip(1), counts.sum(axis=1, keepdims=True)
     # Unlike added counts, a fixed share of the common words favours no size of topic.
-    return np.log(COMMON + (1 - COMMON) * own * counts.sum() / common.clip(1e-3)).astype(np.float32)
+    scores = rarity * np.log(COMMON + (1 - COMMON) * own * counts.sum() / common.clip(1e-3))
+    fits = words @ scores
+    lead = (fits.max(axis=1) - np.median(fits, axis=1)).mean()
+    return (scores * LEAD / np.clip(lead, LEAD / 5, LEAD)).astype(np.float32)
 
 
 def _unit(vectors: Floats) -> Floats:

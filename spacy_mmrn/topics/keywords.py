@@ -25,7 +25,7 @@ class Keywords:
 
     def count(self, docs: Sequence[Doc], turns: Turns) -> Floats:
         """(turns, topics). A keyword matches whole tokens, in any case."""
-        counts = np.zeros((turns.count, len(self.numbers)), np.float32)
+        counts = np.zeros((turns.size, len(self.numbers)), np.float32)
         for row, doc in enumerate(docs):
             starts = np.array([doc[start].idx for start in turns.tokens(row)[0].tolist()])
             for span, _ in self.finder.find(doc, any_case=True) if self.finder else ():

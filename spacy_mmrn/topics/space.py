@@ -35,7 +35,7 @@ class Turns(NamedTuple):
         return cls(layout, word_bounds, word_bounds.searchsorted(layout.bounds))
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.word_bounds) - 1
 
     def tokens(self, doc: int) -> tuple[Ints, Ints]:

@@ -1,5 +1,6 @@
 import importlib
 import string
+from pathlib import Path
 
 import pytest
 import spacy
@@ -9,9 +10,8 @@ from thinc.api import Adam, fix_random_seed
 from spacy_mmrn.corpus import make_example
 from spacy_mmrn.kb.build import from_rows
 
-CASES = {
-    name: importlib.import_module(f"tests.contract.{name}") for name in ("ner", "linker", "kbqa")
-}
+NAMES = sorted(path.stem for path in (Path(__file__).parents[1] / "contract").glob("*.py"))
+CASES = {name: importlib.import_module(f"tests.contract.{name}") for name in NAMES}
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +41,8 @@ def task(request, tmp_path):
     case, nlp = CASES[request.param], spacy.blank("en")
     srsly.write_jsonl(corpus := tmp_path / "corpus.jsonl", case.RECORDS)
     overrides = {"paths.train": str(corpus), "paths.dev": str(corpus)}
+    settings = getattr(case, "SETTINGS", {})
+    overrides |= {f"components.{case.FACTORY}.{key}": value for key, value in settings.items()}
     case.prepare(nlp)
     if "mmrn_kb" in nlp.pipe_names:
         nlp.get_pipe("mmrn_kb").kb.save(tmp_path / "kb")
@@ -59,9 +61,10 @@ def saved_pipeline(tmp_path_factory):
     CASES["kbqa"].prepare(nlp)
     owner = nlp.get_pipe("mmrn_kb")
     owner.kb = from_rows([e for e in linker.ENTITIES if e[0] != "Q4"], base=owner.kb)
-    for case in CASES.values():
+    cases = [CASES[name] for name in ("ner", "linker", "kbqa")]
+    for case in cases:
         nlp.add_pipe(case.FACTORY)
-    records = [record for case in CASES.values() for record in case.RECORDS]
+    records = [record for case in cases for record in case.RECORDS]
     examples = [make_example(nlp, record) for record in records]
     fix_random_seed(0)
     nlp.initialize(lambda: examples)

@@ -30,7 +30,7 @@ def test_two_executors_give_the_results_of_nlp_pipe(session, saved_pipeline):
     assert len(session.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3
 
     assert [row["a.b"] for row in found] == texts
-    assert found[0][2:] == found[-1][2:] == (None,) * 5
+    assert found[0][2:] == found[-1][2:] == (None,) * len(spark.PREDICTION)
     assert any(row.answers for row in found)
     assert any(span.kb_id for row in found[1:-1] for span in row.spans)
     for row, doc in zip(found[1:-1], spacy.load(folder).pipe(texts[1:-1]), strict=True):

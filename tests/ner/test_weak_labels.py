@@ -6,11 +6,13 @@ import pytest
 import spacy
 
 from spacy_mmrn.corpus import make_example
+from spacy_mmrn.corpus.examples import has_verdicts
 from spacy_mmrn.corpus.names import marked_share
 from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.evaluation.estimates import estimate_entity_f
 from spacy_mmrn.learning import feedback_reward
 from spacy_mmrn.ner import guesses
+from spacy_mmrn.ner.rehearsal import Rehearsal
 
 TEXT = "Yesterday Marlo Dunes met Tobin near Kalder ."
 
@@ -50,6 +52,30 @@ def test_a_rejection_removes_that_entity_and_no_other(nlp, world):
     world.train([{"text": TEXT, "spans": [rejected]}, *world.records(7, seed=3)], nlp, steps=30)
     assert ("Tobin", "PER") not in found(nlp)
     assert ("Kalder", "LOC") in found(nlp)
+
+
+def test_verdicts_leave_the_entities_that_nobody_was_asked_about(load, world):
+    def judge(record):
+        last = len(record["text"])
+        wrong = {"start": last - 1, "end": last, "label": "PER", "answer": "reject"}
+        people = [s | {"answer": "accept"} for s in record["spans"] if s["label"] == "PER"]
+        return record | {"spans": [*people, wrong] if last % 2 else people, "partial": True}
+
+    nlp, records = load(), list(map(judge, world.records(100, seed=2)))
+    assert has_verdicts(make_example(nlp, record) for record in records)
+    nlp.get_pipe("mmrn_ner").cfg |= {"updates": 0, "verdicts": True}
+    scores = world.scores(world.train(records, nlp, steps=60), world.records(100, seed=1))
+    assert scores["ents_per_type"]["LOC"]["r"] > 0.7
+
+
+def test_few_complete_examples_are_repeated_among_partial_ones():
+    nlp, rehearse, rng = spacy.blank("en"), Rehearsal(), np.random.default_rng(0)
+    complete, partial = (
+        make_example(nlp, {"text": TEXT, "spans": [], "partial": flag}) for flag in (False, True)
+    )
+    assert rehearse([partial] * 4, rng) == [partial] * 4
+    assert rehearse([complete], rng) == [complete]
+    assert rehearse([partial] * 10, rng) == [partial] * 10 + [complete] * 4
 
 
 def test_a_rejection_costs_nothing_to_a_longer_entity_with_the_same_start(nlp):

@@ -8,7 +8,8 @@ from spacy.util import load_config
 from weasel.util import load_project_config
 
 from scripts import configure, prepare, report
-from scripts.common import SPLITS, Suite, Task, split_path
+from scripts.common import SPLITS, SlidesTask, Suite, Task, split_path
+from scripts.slides import made, train
 from scripts.starter import prepare as starter
 from scripts.starter.world import load_world
 from scripts.starter.writer import Writer, share
@@ -66,6 +67,17 @@ def test_a_prepared_task_is_what_its_config_reads(project, task):
         kb = load_kb(folder / "tables")
         ids = {link.kb_id for known in labels for link in known.links or ()} - {"NIL"}
         assert all(map(kb.find, ids.union(*(known.answers or () for known in labels))))
+
+
+def test_the_slides_models_are_prepared_trained_and_scored(project, monkeypatch):
+    monkeypatch.setattr(made, "SIZES", dict.fromkeys(SPLITS, 40))
+    for task in SlidesTask:
+        monkeypatch.setitem(configure.STARTER_STEPS, task, 4)
+    train.main(Suite.STARTER)
+    for task, (score, *_) in report._SLIDES_ROWS.items():
+        assert score in json.loads(Path("metrics/starter", f"{task}.json").read_text())
+        assert "Precision" in Path("metrics/starter", f"{task}.html").read_text()
+    assert '"topic"' not in Path("corpus/starter/topics/train.jsonl").read_text()
 
 
 def test_missing_vectors_say_how_to_get_them(project):
