@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from spacy.cli.init_config import init_config
 from spacy.tokens import DocBin
 from thinc.api import Config, fix_random_seed
 
@@ -30,13 +29,18 @@ SYSTEMS = ["none", "distill", "distill-random", "phrases", "phrases-random", "sp
 PEER_STEPS = 1000  # of 1,000 words each, as ours are
 
 
-def train_classifier(data: Path, corpus: str, system: str, seed: int, runs: Path) -> Path:
+def train_classifier(
+    data: Path, corpus: str, system: str, seed: int, runs: Path, steps: int = 0
+) -> Path:
     """`system` is a structure, alone or with "-random" or "-" and an objective."""
     folder, output = data / "textcat" / corpus, runs / f"textcat-{corpus}-{system}-{seed}"
     files = {"train": folder / f"{CORPORA[corpus]}.jsonl.xz", "dev": folder / "dev.jsonl.xz"}
     overrides: dict[str, Any] = {"paths.vectors": VECTORS, "system.seed": seed}
     if system == "spacy":
-        config = init_config(lang="en", pipeline=["textcat"], optimize="accuracy")
+        # The factory's default model is the ensemble, at the smaller of spaCy's two sizes.
+        embed = {"tok2vec": {"embed": {"include_static_vectors": True}}}
+        (nlp := spacy.blank("en")).add_pipe("textcat", config={"model": embed})
+        config = nlp.config
         config["training"] |= {"max_steps": PEER_STEPS}
         config["training"]["batcher"]["size"] = 1000
         files = {k: write_classes(path, output / f"{k}.spacy") for k, path in files.items()}
@@ -47,6 +51,7 @@ def train_classifier(data: Path, corpus: str, system: str, seed: int, runs: Path
             system.partition("-"),
         )
         component["structure"] = structure
+        config["training"]["max_steps"] = steps or config["training"]["max_steps"]
         if variant == "random":
             component["model"]["@architectures"] = random_marks.NAME
             component |= {"reward": "nothing", "warm_start": 0}
@@ -74,11 +79,12 @@ def main() -> None:
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     parser.add_argument("--only", nargs="*", default=SYSTEMS, help="also STRUCTURE-OBJECTIVE")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=0, help="cuts our runs short")
     parser.add_argument("--speed", action="store_true", help="time distill beside spaCy")
     args = parser.parse_args()
     use_one_thread()
     fix_random_seed(0)
-    model = partial(train_classifier, args.data, runs=args.runs)
+    model = partial(train_classifier, args.data, runs=args.runs, steps=args.steps)
 
     def row(corpus: str, system: str) -> list[str]:
         test = args.data / "textcat" / corpus / "test.jsonl.xz"

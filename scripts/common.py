@@ -34,6 +34,8 @@ class Task(StrEnum):
 class SlidesTask(StrEnum):
     TEXTCAT = "textcat"
     TOPICS = "topics"
+    RELEX = "relex"
+    RELCAT = "relcat"
 
 
 def split_path(folder: Path, task: Task, split: str) -> Path:

@@ -8,12 +8,17 @@ from spacy.util import is_package, load_config
 from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.files import write_text
 
-from .common import Suite, Task, run, split_path
+from .common import SlidesTask, Suite, Task, run, split_path
 
 PAPER_VECTORS = "en_core_web_lg"
 
 # The starter's corpora are small and regular, so a short run learns them.
-STARTER_STEPS = {"ner": 300, "linker": 120, "kbqa": 240, "textcat": 120, "topics": 120}
+STARTER_STEPS: dict[str, int] = {
+    "ner": 300,
+    "linker": 120,
+    "kbqa": 240,
+}
+STARTER_STEPS |= {task.value: 100 for task in SlidesTask}
 
 
 def main(suite: Suite, task: Task, vectors: str = "auto") -> None:

@@ -14,10 +14,12 @@ _PAPER_ROWS: dict[str, tuple[str, str, str, float | None]] = {
     Task.LINKER: ("links_overlap_f", "link F1, overlap", "NEEL 2014", 78.5),
     Task.KBQA: ("answers_f", "average F1", "WebQSP", 68.1),
 }
-# The figures are those of the slides, whose dialogues are private.
+# The figures are those of the slides, where they have the corpus.
 _SLIDES_ROWS: dict[str, tuple[str, str, str, float | None]] = {
     SlidesTask.TEXTCAT: ("class_accuracy", "accuracy", "MR", 81.6),
     SlidesTask.TOPICS: ("topics_accuracy", "turn accuracy", "Schema-Guided Dialogue", None),
+    SlidesTask.RELEX: ("triples_f", "triple F1", "WebNLG", None),
+    SlidesTask.RELCAT: ("pairs_f", "relation F1", "NYT-ARNOR", None),
 }
 _ROWS = {
     Suite.PAPER: _PAPER_ROWS,

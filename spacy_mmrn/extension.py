@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MENTION = "mmrn/1/mention"  # {"confidence": p, "candidates"?: [[id, name, score], ...]}
 ANALYSES = "mmrn/1/analyses"  # [[score, [[start, end, label, kb_id], ...]], ...]
 QUESTION = "mmrn/1/question"  # what `kb.results.Result` reads
+TRIPLES = "mmrn/1/triples"  # {component: [[start, end, relation, start, end, confidence], ...]}
 
 
 def store(doc: Doc, kind: str, value: Any, start: int = 0, end: int | None = None) -> None:
@@ -35,6 +36,15 @@ def store_analyses(doc: Doc, analyses: Iterable[tuple[float, Iterable[Span]]]) -
         for score, spans in analyses
     ]
     store(doc, ANALYSES, rows)
+
+
+def store_triples(doc: Doc, component: str, triples: Iterable["Triple"]) -> None:
+    """Keep one component's triples, beside those of others."""
+    rows = [
+        [head.start_char, head.end_char, relation, tail.start_char, tail.end_char, confidence]
+        for head, relation, tail, confidence in triples
+    ]
+    store(doc, TRIPLES, _data(doc).get(("._.", TRIPLES, 0, _end_of(doc)), {}) | {component: rows})
 
 
 def _data(doc: Doc) -> dict[Any, Any]:
@@ -56,6 +66,13 @@ class Candidate(NamedTuple):
     id: str
     name: str
     score: float
+
+
+class Triple(NamedTuple):
+    head: Span
+    relation: str
+    tail: Span
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -114,6 +131,33 @@ class View:
         results = self._results
         return results[0].reason if len(results) == 1 else None
 
+    @property
+    def triples(self) -> list[Triple]:
+        """The relations whose arguments both lie here."""
+
+        def span(start: int, end: int) -> Any:
+            return self.doc.char_span(start, end, alignment_mode="expand")
+
+        return [
+            Triple(span(at + a, at + b), relation, span(at + c, at + d), confidence)
+            for at, stored in view_doc(self.doc)._within(TRIPLES)
+            for rows in stored.values()
+            for a, b, relation, c, d, confidence in rows
+            if self.start <= at + min(a, c) and at + max(b, d) <= self.end
+        ]
+
+    @property
+    def triple_fields(self) -> list[dict[str, Any]] | None:
+        """The triples as a corpus line has them, or None if no component looked for any."""
+        if not (triples := self.triples) and not self._within(TRIPLES):
+            return None
+        return [
+            {"head": head.text, "relation": relation, "tail": tail.text, "confidence": confidence}
+            | {"head_span": {"start": head.start_char, "end": head.end_char}}
+            | {"tail_span": {"start": tail.start_char, "end": tail.end_char}}
+            for head, relation, tail, confidence in triples
+        ]
+
     def to_dict(self) -> dict[str, Any]:
         """Everything that was stored here, ready for JSON."""
         query = self.query
@@ -130,6 +174,7 @@ class View:
             else None,
             "query": None if query is None else query.to_dict(),
             "reason": self.reason,
+            "triples": self.triple_fields,
         }
         return {name: value for name, value in fields.items() if value is not None}
 

@@ -38,6 +38,8 @@ class RewardPipe(TrainablePipe):
 
     # The calibrator's weights until it is fitted: one for each feature of `judge`, and a bias.
     prior_calibration: ClassVar[Sequence[float]] = (1.0, 0.0)
+    # A policy gradient needs a start, which this many updates under max-margin give.
+    margin_updates = 0
 
     def __init__(
         self,
@@ -78,7 +80,9 @@ class RewardPipe(TrainablePipe):
         return np.empty((0, len(self.prior_calibration) - 1)), np.empty(0, dtype=bool)
 
     def loss(self, problem: Any) -> Tensor:
-        return look_up(objectives, self.objective)(problem)
+        is_early = 0 < self.cfg.get("updates", 0) <= self.margin_updates
+        is_warming = is_early and self.objective.startswith("reinforce")
+        return look_up(objectives, "max-margin" if is_warming else self.objective)(problem)
 
     def augment(self, examples: Sequence[Example]) -> Sequence[Example]:
         """What to train on in place of a batch. Not called where the encoder is shared."""

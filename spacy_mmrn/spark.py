@@ -26,10 +26,15 @@ SPAN = pa.struct(
     {"text": pa.string(), "start": pa.int32(), "end": pa.int32()}
     | {"label": pa.string(), "kb_id": pa.string(), "confidence": pa.float64()}
 )
+OFFSETS = pa.struct({"start": pa.int32(), "end": pa.int32()})
+TRIPLE = pa.struct(
+    dict.fromkeys(("head", "relation", "tail"), pa.string())
+    | {"head_span": OFFSETS, "tail_span": OFFSETS, "confidence": pa.float64()}
+)
 PREDICTION = pa.struct(
     {"spans": pa.list_(SPAN), "answers": pa.list_(pa.string()), "query": pa.string()}
     | {"confidence": pa.float64(), "reason": pa.string()}
-    | {"cats": pa.map_(pa.string(), pa.float64())}
+    | {"cats": pa.map_(pa.string(), pa.float64()), "triples": pa.list_(TRIPLE)}
     | dict.fromkeys(("evidence", "segments"), pa.list_(SPAN))
 )
 

@@ -37,7 +37,7 @@ def fill(layout):
     return layout
 
 
-@pytest.mark.parametrize("name", ["ner", "linker", "kbqa"])
+@pytest.mark.parametrize("name", ["ner", "linker", "kbqa", "textcat", "topics", "relex", "relcat"])
 def test_components_open_and_predict(name):
     stored = srsly.read_json(STORED / f"{name}-1.json")
     nlp = spacy.blank("en")

@@ -7,7 +7,12 @@ from spacy_mmrn.corpus import read_corpus, write_corpus
 from ..common import SPLITS, find_file, write_table
 from .keywords import draw_keywords
 
-CORPORA = {"textcat": "textcat/mr", "topics": "topics/sgd"}
+CORPORA = {
+    "textcat": "textcat/mr",
+    "topics": "topics/sgd",
+    "relex": "relations/webnlg",
+    "relcat": "relations/nyt_arnor",
+}
 
 
 def prepare(task: str, data: Path, output: Path) -> dict[str, Path]:

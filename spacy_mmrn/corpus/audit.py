@@ -34,6 +34,7 @@ class Audit:
         self.labels.update(name.label or UNLABELLED for name in record.supervision.mentions or ())
         self.labels.update(turn.label or "" for turn in record.supervision.topics or ())
         self.labels.update(filter(None, [record.supervision.label]))
+        self.labels.update(triple.relation for triple in record.supervision.triples or ())
         known = list(_known_fields(record.supervision))
         self.fields.update(known)
         if not known:
@@ -60,7 +61,18 @@ class Audit:
 
 
 def _known_fields(labels: Supervision) -> Iterator[str]:
-    for name in ("spans", "mentions", "entities", "answers", "graph", "feedback", "label", "turns"):
+    for name in (
+        "spans",
+        "mentions",
+        "entities",
+        "answers",
+        "graph",
+        "feedback",
+        "label",
+        "turns",
+        "triples",
+        "pair",
+    ):
         if getattr(labels, name) is not None:
             yield name
     if labels.links:

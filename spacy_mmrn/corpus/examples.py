@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from spacy.training import Example
 from .docbin import doc_supervision
 from .fields import parse_record
 from .names import NameFinder, place_mentions
-from .records import SUPERVISION_KEY, UNLABELLED, GoldSpan, Record, Supervision
+from .records import PAIRS_KEY, SUPERVISION_KEY, UNLABELLED, GoldSpan, Mention, Record, Supervision
 
 MISALIGNED = "is off token boundaries"
 OVERLAPPING = "overlaps a longer or earlier span"
@@ -58,15 +59,22 @@ def has_verdicts(examples: Iterable[Example]) -> bool:
 
 
 def pipeline_input(nlp: Language, record: Record) -> str | Doc:
-    """The text or, where the corpus has its own tokens and sentences, an unlabelled Doc."""
+    """The text or, where the line gives tokens, sentences or a pair, an unlabelled Doc."""
     if len(record.text) > nlp.max_length:
         raise record.error(
             f"the text has {len(record.text):,} characters, and the pipeline takes "
             f"{nlp.max_length:,}; split it"
         )
+    pair = record.supervision.pair
     if record.words is None or record.spaces is None:
-        return record.text
-    doc = Doc(nlp.vocab, list(record.words), list(record.spaces))
+        if pair is None:
+            return record.text
+        doc = nlp.make_doc(record.text)
+    else:
+        doc = Doc(nlp.vocab, list(record.words), list(record.spaces))
+    if pair is not None:
+        spans: Any = [doc.char_span(*span[:2], alignment_mode="expand") for span in pair]
+        doc.spans[PAIRS_KEY] = spans
     if record.sentence_starts is not None:
         starts: Any = np.where(record.sentence_starts, 1, -1).astype("uint64")
         doc.from_array(["SENT_START"], starts)
@@ -93,8 +101,15 @@ def make_example(
     reference, labels = predicted.copy(), record.supervision
     placed, absent = place_mentions(reference, labels.mentions or ())
     labels = replace(labels, placed=tuple(placed))
+    if labels.label and labels.id is None and record.line is not None:
+        labels = replace(labels, id=f"{Path(record.path).name}:{record.line}")  # for the selector
     reference.user_data[SUPERVISION_KEY] = labels.to_json()
     lost = [LostSpan(record.place, None, mention.text, ABSENT) for mention in absent]
+    names = [
+        Mention(name) for triple in labels.triples or () for name in (triple.head, triple.tail)
+    ]
+    for name in place_mentions(reference, dict.fromkeys(names))[1]:
+        lost.append(LostSpan(record.place, None, name.text, ABSENT))
     if labels.spans is not None or labels.mentions is not None:
         for span, reason in _set_entities(reference, labels):
             lost.append(LostSpan(record.place, span, record.text[span.start : span.end], reason))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..errors import InputError, MmrnError
 from ..files import AnyPath
-from .records import GoldSpan, Mention, Record, Supervision
+from .records import GoldSpan, GoldTriple, Mention, Record, Supervision
 
 T = TypeVar("T")
 
@@ -89,7 +89,36 @@ def _supervision(
         if isinstance(fields.get("label"), list | dict)
         else _optional_name(fields, "label"),
         turns=turns,
+        triples=_items(fields, "triples", lambda triple: _triple(triple, text)),
+        pair=_pair(fields, text),
     )
+
+
+def _triple(triple: Any, text: str) -> GoldTriple:
+    if isinstance(triple, list | tuple) and len(triple) == 3:
+        return GoldTriple(*map(_name, triple))  # type: ignore[arg-type]
+    if not isinstance(triple, Mapping) or not {"head", "relation", "tail"} <= triple.keys():
+        raise _wrong("a triple", 'an object with "head", "relation" and "tail"', triple)
+    (head, head_start), (tail, tail_start) = (_argument(triple, k, text) for k in ("head", "tail"))
+    return GoldTriple(head, _name(triple["relation"]), tail, head_start, tail_start)
+
+
+def _argument(triple: Mapping[str, Any], role: str, text: str) -> tuple[str, int | None]:
+    name = _name(triple[role])
+    if triple.get(f"{role}_span") is None:
+        return name, None
+    start, end, *_ = _span(triple[f"{role}_span"], text)
+    if text[start:end] != name:
+        raise MmrnError(f'"{role}_span" holds {text[start:end]!r:.80}, not the {role} {name!r:.80}')
+    return name, start
+
+
+def _pair(fields: Mapping[str, Any], text: str) -> tuple[GoldSpan, ...] | None:
+    """Fields of these names that are no objects are the user's own."""
+    given = [fields.get("head"), fields.get("tail")]
+    if not any(isinstance(each, Mapping) for each in given):
+        return None
+    return tuple(_span(each, text) for each in given)
 
 
 def _verdict(fields: Mapping[str, Any]) -> str | None:

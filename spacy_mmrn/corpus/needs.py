@@ -21,7 +21,10 @@ _USED = {
     "links": ("links", "entities", "rejected"),
     "answers": ("answers", "graph"),
     "class": ("label",),
+    "triples": ("triples",),
+    "pairs": ("pair",),
 }
+_DESCRIBED = {"links": '"spans" with a "kb_id"', "pair": '"head", "tail" and "label"'}
 _UNSCORED = ("graph",)
 
 
@@ -53,7 +56,7 @@ class Needs:
 
     def __str__(self) -> str:
         names = (name for name in self.names if name != "rejected")
-        fields = ('"spans" with a "kb_id"' if n == "links" else f'"{n}"' for n in names)
+        fields = (_DESCRIBED.get(name, f'"{name}"') for name in names)
         return " or ".join(fields) or "a text"
 
 

@@ -64,6 +64,8 @@ def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]
                 line["spans"] = [span_fields(entity) for entity in doc.ents]
             if record.supervision.turns is not None:
                 line["turns"] = list(map(_without_topic, record.fields.get("turns", ())))
+            if (triples := view_doc(doc).triple_fields) is not None:
+                line["triples"] = triples
             if doc.cats:
                 line |= {"label": max(doc.cats, key=doc.cats.__getitem__), "cats": dict(doc.cats)}
             for write in writers:

@@ -12,7 +12,9 @@ from ..files import AnyPath
 NIL = "NIL"  # the kb_id of a mention outside the knowledge base
 UNLABELLED = "ENTITY"  # the label on a Doc of a span that has none
 SUPERVISION_KEY = "spacy_mmrn.supervision"  # in the reference Doc's user_data
-SUPERVISION_VERSION = 2  # version 1 lacks only `label` and `turns`
+SUPERVISION_VERSION = 2  # version 1 only lacks some fields
+PAIRS_KEY = "pairs"  # the span group of the pairs to classify: head, tail, head, tail...
+NO_RELATION = "none"
 
 
 class GoldSpan(NamedTuple):
@@ -29,6 +31,16 @@ class Mention(NamedTuple):
 
     text: str
     label: str | None = None
+
+
+class GoldTriple(NamedTuple):
+    """Offsets, where there are any, say which occurrence of an argument is meant."""
+
+    head: str
+    relation: str
+    tail: str
+    head_start: int | None = None
+    tail_start: int | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,8 @@ class Supervision:
     answer_sets: tuple[tuple[str, ...], ...] | None = None
     label: str | None = None
     turns: tuple[GoldSpan, ...] | None = None  # each with its topic, if known, as its label
+    triples: tuple[GoldTriple, ...] | None = None
+    pair: tuple[GoldSpan, ...] | None = None  # the head and the tail that `label` relates
 
     @property
     def links(self) -> tuple[GoldSpan, ...] | None:
@@ -85,6 +99,8 @@ _ITEM_READERS: dict[str, Callable[[Any], Any]] = {
     "rejected": GoldSpan._make,
     "placed": GoldSpan._make,
     "turns": GoldSpan._make,
+    "pair": GoldSpan._make,
+    "triples": GoldTriple._make,
     "mentions": Mention._make,
     "entities": str,
     "answers": str,

@@ -18,7 +18,7 @@ _LIST_COLUMNS = {
     "entities": re.compile(r"(entity|entities|tags?)[ _]?\d*", re.IGNORECASE),
     "mentions": re.compile(r"mentions?[ _]?\d*", re.IGNORECASE),
 }
-_JSON_COLUMNS = ("tokens", "spans", "graph", "meta", "turns")
+_JSON_COLUMNS = ("tokens", "spans", "graph", "meta", "turns", "triples", "head", "tail")
 _EXPECTED = (
     *_TEXT_COLUMNS,
     *_LIST_COLUMNS,

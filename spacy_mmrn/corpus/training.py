@@ -38,6 +38,7 @@ def create_corpus(
     seed: int = 0,
     limit: int = 0,
     names: str | Path | None = None,
+    facts: str | Path | None = None,
 ) -> dict[str, Callable[[Language], Iterable[Example]]]:
     """The readers of the training and the dev set.
 
@@ -46,10 +47,11 @@ def create_corpus(
     seed: chooses those texts.
     limit: read only this many training documents; 0 reads all.
     names: a table of names and labels, which marks the documents that have no labels.
+    facts: a knowledge base, whose triples label the relations in such documents.
     """
     if not 0 < float(held_out) < 1:
         raise MmrnError(f"corpora.held_out must lie between 0 and 1, not {held_out}.")
-    corpora = _Corpora(train, dev, float(held_out), int(seed), int(limit), names)
+    corpora = _Corpora(train, dev, float(held_out), int(seed), int(limit), names, facts)
     return {"train": corpora.train_examples, "dev": corpora.dev_examples}
 
 
@@ -61,6 +63,7 @@ class _Corpora:
     seed: int
     limit: int
     names: str | Path | None
+    facts: str | Path | None = None
 
     def train_examples(self, nlp: Language) -> Iterator[Example]:
         # Fail now, not at the first evaluation, if the dev set is no use.
@@ -92,7 +95,15 @@ class _Corpora:
         return cache[self, name][1]
 
     def _records(self, nlp: Language, path: str | Path, limit: int = 0) -> Iterator[Record]:
-        records = islice(read_corpus(path, plain_text=bool(self.names)), limit or None)
+        records: Iterator[Record]
+        records = islice(
+            read_corpus(path, plain_text=bool(self.names or self.facts)), limit or None
+        )
+        if self.facts:
+            from .distant import DistantLabeller  # the knowledge base is slow to import
+
+            label = self._cached(nlp, "facts", lambda: DistantLabeller(nlp, self.facts or ""))
+            records = chain.from_iterable(map(label, records))
         if not self.names:
             return records
         finder = self._cached(nlp, "names", lambda: NameFinder(read_names(self.names or "")))

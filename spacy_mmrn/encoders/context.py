@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..arrays import Ints, number_distinct, owners_of
 from ..jit import kernel
-from ..networks import Dropout, drop_rows, gelu
+from ..networks import Dropout, drop_rows, gelu, pool
 from .recurrence import run_lstm
 
 # The LSTM reads windows of this many words, with a margin on each side, so that one long text
@@ -145,3 +145,14 @@ def mention_groups(bounds: Ints, lowers: np.ndarray) -> Ints:
     """A number for each word, shared by the words of one text that differ only in case."""
     scattered = owners_of(bounds).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return number_distinct(lowers + scattered)[1]
+
+
+class Summary(nn.Module):
+    """A BiLSTM over each group of rows, and the maximum of its states."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = PackedLstm(width, width // 2)
+
+    def forward(self, rows: Tensor, bounds: Ints) -> Tensor:
+        return pool(self.lstm(rows, Lanes.pack(bounds, rows.device)), bounds, "max")

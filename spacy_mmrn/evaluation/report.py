@@ -19,6 +19,8 @@ TASKS = {
     "answers": "Answers",
     "class": "Classes",
     "topics": "Topics",
+    "triples": "Triples",
+    "pairs": "Relations of given pairs",
 }
 _SCORES = {
     "accuracy": "Accuracy",

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..arrays import Floats
 from ..search import Lattice, LatticeStepper, Paths, beam_search
 from .reward import Reward
 
@@ -50,6 +51,20 @@ class LatticeProblem:
     reward: Reward
     rng: np.random.Generator
     beam_width: int = 0
+
+    @classmethod
+    def choices(cls, scores: Tensor, rewards: Floats, rng: np.random.Generator) -> "LatticeProblem":
+        """Each row is an item that takes one column. A score of -inf forbids it."""
+        n_items, n_tags = scores.shape
+        table, free = scores.numpy(force=True), np.zeros((n_tags, n_tags))
+        lattice = Lattice.chain(np.arange(n_items + 1), table, free)
+        return cls(lattice, scores, None, Reward(rewards.astype(np.float32)), rng)
+
+    @classmethod
+    def takings(cls, scores: Tensor, gains: Floats, rng: np.random.Generator) -> "LatticeProblem":
+        """Each element is an item that is taken or left. Leaving it scores and earns 0."""
+        table = torch.stack([torch.zeros_like(scores), scores], dim=1)
+        return cls.choices(table, np.column_stack([np.zeros(len(gains)), gains]), rng)
 
     def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
         immediate = self.reward.immediate

@@ -15,7 +15,7 @@ from thinc.api import Model
 from torch import Tensor
 
 from ..arrays import Floats, ranges
-from ..corpus import supervision
+from ..classifier import ClassifierPipe
 from ..corpus.predictions import span_fields
 from ..encoders.layout import Layout
 from ..encoders.spelling import word_hashes
@@ -23,9 +23,8 @@ from ..encoders.vectors import vector_width
 from ..errors import MmrnError
 from ..evaluation.classes import best_class, class_findings
 from ..evaluation.findings import Cases, Findings
-from ..learning import Phase, SampledProblem, search_lattice
-from ..learning.calibration import fit_temperature
-from ..pipe import RewardPipe, batches
+from ..learning import Phase, Problem, SampledProblem, search_lattice
+from ..pipe import BATCH_WORDS, batches
 from ..search import Paths
 from .model import TextNetwork
 from .rewards import ClassifyingBatch
@@ -43,10 +42,11 @@ class Lesson(NamedTuple):
     """What one batch teaches the classifier and the policy."""
 
     class_loss: Tensor
-    marks: SampledProblem | None
+    marks: Problem | None
+    selection: Problem | None = None
 
 
-class TextCategorizer(RewardPipe):
+class TextCategorizer(ClassifierPipe):
     def __init__(
         self,
         vocab: Vocab,
@@ -56,13 +56,12 @@ class TextCategorizer(RewardPipe):
         structure: str,
         share: float | None,
         spans_key: str,
-        warm_start: int,
         **settings: Any,
     ) -> None:
         super().__init__(vocab, model, name, **settings)
         if structure not in SHARES:
             raise MmrnError(f"[{name}] structure must be one of {', '.join(SHARES)}.")
-        self.structure, self.spans_key, self.warm_start = structure, spans_key, int(warm_start)
+        self.structure, self.spans_key = structure, spans_key
         self.share = SHARES[structure] if share is None else float(share)
         if not 0 < self.share <= 1:
             raise MmrnError(f"[{name}] share must be above 0 and at most 1, not {share}.")
@@ -74,18 +73,18 @@ class TextCategorizer(RewardPipe):
         nlp: Language | None = None,
         labels: Sequence[str] | None = None,
     ) -> None:
-        self.cfg["labels"] = list(labels or ())
-        self.cfg.pop("temperature", None)
-        super().initialize(get_examples, nlp=nlp)
+        super().initialize(get_examples, nlp=nlp, labels=labels)
         if (vectors := self.shim.averaged.types.vectors) is not None:
             vectors.remember(self.vocab)
+        bayes = self.shim.averaged.bayes
+        for batch in batches(filter(self.label_of, get_examples()), BATCH_WORDS):
+            layout = Layout.of(docs := [example.predicted for example in batch])
+            numbers = self.label_numbers(map(self.label_of, batch))
+            bayes.count(word_hashes(docs)[layout.tokens, 1], layout.bounds, numbers)
+        bayes.finish()
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
-        found = {supervision(example).label for example in examples}
-        self.cfg["labels"] = labels = sorted(filter(None, found | set(self.labels)))
-        if len(labels) < 2:
-            raise MmrnError(f'[{self.name}] needs two or more values of "label", not {labels}.')
-        shapes = {"n_labels": len(labels), "structure": self.structure}
+        shapes = super().describe(examples, nlp) | {"structure": self.structure}
         return shapes | {"vector_width": vector_width(self.vocab)}
 
     def require_trained(self) -> None:
@@ -96,7 +95,7 @@ class TextCategorizer(RewardPipe):
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: TextNetwork
     ) -> Any:
-        names = [supervision(example).label for example in examples]
+        names = list(map(self.label_of, examples))
         texts = _Texts(self, [eg.predicted for eg in examples], tokens, list(map(bool, names)))
         if not len(texts.rows):
             return None
@@ -114,10 +113,13 @@ class TextCategorizer(RewardPipe):
             # Never the best-rewarded structure, which was chosen knowing the label.
             paths = search_lattice(lattice, self.beam_width)
         scores = network.classify(texts.embed(network), texts.space.structures(paths))
-        return Lesson(-scores[np.arange(len(labels)), labels].sum(), marks)
+        kept, selection = self.select(
+            [examples[row] for row in texts.rows.tolist()], scores, labels, network
+        )
+        return Lesson(-scores[kept, labels[kept]].sum(), marks, selection)
 
     def loss(self, problem: Lesson) -> Tensor:
-        return problem.class_loss + (0 if problem.marks is None else super().loss(problem.marks))
+        return sum(map(super().loss, filter(None, problem[1:])), problem.class_loss)
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: TextNetwork
@@ -134,16 +136,15 @@ class TextCategorizer(RewardPipe):
         origins = texts.layout.token_bounds[texts.rows].repeat(np.diff(offsets))
         starts, ends = texts.tokens[firsts] - origins, texts.tokens[lasts] + 1 - origins
         stretches = list(zip(starts.tolist(), ends.tolist(), strict=True))
-        for row, scores, own in zip(
-            texts.rows, texts.judge(paths).numpy(), pairwise(offsets), strict=True
-        ):
+        read = space.structures(paths).words
+        votes = network.bayes(texts.hashes[read, 1], read, read.searchsorted(space.bounds))
+        votes = votes + texts.judge(paths).numpy()
+        for row, scores, own in zip(texts.rows, votes, pairwise(offsets), strict=True):
             predictions[row] = Prediction(scores, stretches[slice(*own)])
         return predictions
 
     def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[Prediction]) -> None:
-        labels, temperature = self.labels, self.cfg.get("temperature", 1.0)
-        scores = np.reshape([prediction.scores for prediction in predictions], (-1, len(labels)))
-        chances = torch.from_numpy(scores / temperature).softmax(dim=1).tolist()
+        labels, chances = self.labels, self.chances([each.scores for each in predictions])
         for doc, prediction, own in zip(docs, predictions, chances, strict=True):
             doc.cats.update(zip(labels, own, strict=True))
             if self.structure != "none":
@@ -152,12 +153,8 @@ class TextCategorizer(RewardPipe):
                     Span(doc, *ends, label) for ends in prediction.stretches
                 ]
 
-    def calibrate(self, examples: Sequence[Example]) -> None:
-        known = [example for example in examples if supervision(example).label in self.labels]
-        docs = batches((example.predicted for example in known), len(known))
-        if scores := [prediction.scores for batch in docs for prediction in self.predict(batch)]:
-            labels = self.label_numbers(supervision(example).label for example in known)
-            self.cfg["temperature"] = fit_temperature(np.array(scores), labels)
+    def class_scores(self, docs: Sequence[Doc]) -> list[Floats]:
+        return [prediction.scores for prediction in self.predict(docs)]
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return super().score(examples, labels=self.labels, spans_key=self.spans_key, **kwargs)

@@ -7,10 +7,11 @@ from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
 
-from ..arrays import Ints
-from ..encoders.context import Lanes, PackedLstm
+from ..encoders.context import Summary
 from ..encoders.spelling import WordTypes
+from ..learning.selection import SelectionPolicy
 from ..networks import Dropout, Tok2Vec, pool, task_model
+from .bayes import NaiveBayes
 from .space import Structures
 
 LETTER_FILTERS, LEXICON_ROWS, WORD_DROPOUT = 32, 24_000, 0.1
@@ -20,17 +21,6 @@ LETTER_FILTERS, LEXICON_ROWS, WORD_DROPOUT = 32, 24_000, 0.1
 def build_text_classifier(tok2vec: Tok2Vec, hidden_width: int = 128) -> Model:
     build = partial(TextNetwork, hidden_width)
     return task_model("mmrn_text_classifier", tok2vec, build, on_host=True)
-
-
-class Summary(nn.Module):
-    """A BiLSTM over each group of rows, and the maximum of its states."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.lstm = PackedLstm(width, width // 2)
-
-    def forward(self, rows: Tensor, bounds: Ints) -> Tensor:
-        return pool(self.lstm(rows, Lanes.pack(bounds, rows.device)), bounds, "max")
 
 
 class TextNetwork(nn.Module):
@@ -47,6 +37,7 @@ class TextNetwork(nn.Module):
         self.phrases = Summary(size) if structure == "phrases" else None
         self.text = Summary(size)
         self.classes = nn.Linear(2 * size, n_labels)
+        self.selector, self.bayes = SelectionPolicy(), NaiveBayes(n_labels)
 
     def score_marks(self, states: Tensor) -> Tensor:
         return self.policy(states)[:, 0]

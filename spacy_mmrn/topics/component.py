@@ -25,7 +25,7 @@ from ..errors import MmrnError
 from ..evaluation.findings import Cases, Findings
 from ..evaluation.segments import topic_findings
 from ..files import warn_once
-from ..learning import LatticeProblem, MaxMargin, Phase, search_lattice
+from ..learning import LatticeProblem, search_lattice
 from ..networks import to_host
 from ..pipe import RewardPipe, batches
 from ..search import Lattice
@@ -59,7 +59,7 @@ class TopicSegmenter(RewardPipe):
     ) -> None:
         super().__init__(vocab, model, name, **settings)
         self.spans_key, self.change_cost = spans_key, float(change_cost)
-        self.corrections, self.warm_start = int(corrections), int(warm_start)
+        self.corrections, self.margin_updates = int(corrections), int(warm_start)
         self._keywords: Keywords | None = None
 
     def initialize(
@@ -151,11 +151,6 @@ class TopicSegmenter(RewardPipe):
         return LatticeProblem(
             lattice, scores, network.changes, reward, self.make_rng(), self.beam_width
         )
-
-    def loss(self, problem: LatticeProblem) -> Tensor:
-        """A policy gradient needs a start, which the margin gives."""
-        is_warming = Phase.at(self.cfg["updates"], self.warm_start) is Phase.WARM_START
-        return MaxMargin()(problem) if is_warming else super().loss(problem)
 
     def _score(self, tokens: Tensor, turns: Turns, network: TopicTagger) -> tuple[Lattice, Tensor]:
         scores = network(tokens, turns)

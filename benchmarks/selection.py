@@ -1,0 +1,107 @@
+"""The instance selector: test scores with and without it, and how well it finds wrong labels.
+
+For SemEval-2010, 30% of the training and the dev labels are replaced at random.
+"""
+
+import random
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import spacy
+import srsly
+
+from spacy_mmrn.corpus import read_corpus, write_corpus
+from spacy_mmrn.corpus.predictions import predict_lines
+from spacy_mmrn.evaluation.metrics import scores_by_label
+from spacy_mmrn.learning import set_f1
+
+from .common import (
+    VECTORS,
+    learning_curve,
+    make_parser,
+    print_table,
+    test_scores,
+    train,
+    use_one_thread,
+)
+
+NOISE = 0.3
+# The component, the corpus, and for SemEval what is done to its labels.
+CASES = {
+    "clean": ("relcat", "relations/semeval2010"),
+    "noisy": ("relcat", "relations/semeval2010"),
+    "perfect": ("relcat", "relations/semeval2010"),  # the corrupted rows are left out
+    "nyt_arnor": ("relcat", "relations/nyt_arnor"),
+    "trec_rules": ("textcat", "textcat/trec_rules"),
+}
+
+
+def corrupt(path: Path) -> list[dict[str, Any]]:
+    lines, rng = [dict(record.fields) for record in read_corpus(path)], random.Random(0)
+    labels = sorted({line["label"] for line in lines})
+    for line in rng.sample(lines, round(NOISE * len(lines))):
+        wrong = rng.choice([label for label in labels if label != line["label"]])
+        line |= {"label": wrong, "meta": "corrupted"}
+    return lines
+
+
+def official_f1(model: Path, corpus: Path) -> float:
+    """SemEval's: the mean F1 of the nine relations. A wrong direction is wrong."""
+    records, (right, wrong, missed) = list(read_corpus(corpus)), (Counter() for _ in range(3))
+    for record, line in zip(records, predict_lines(spacy.load(model), records), strict=True):
+        labels = str(record.supervision.label), line["label"]
+        gold, found = (re.sub(r"\(.*", "", label) for label in labels)
+        if labels[0] == labels[1]:
+            right[gold] += 1
+        else:
+            wrong[found] += 1
+            missed[gold] += 1
+    scores = scores_by_label(right, wrong, missed)
+    return fmean(score["f"] for label, score in scores.items() if label != "Other")
+
+
+def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
+    case, _, select = name.partition("+")
+    (component, corpus), output, corrupted = CASES[case], runs / f"select-{name}-{steps}", set()
+    paths = {split: data / corpus / f"{split}.jsonl.xz" for split in ("train", "dev")}
+    for split in paths if case in ("noisy", "perfect") else ():
+        lines = corrupt(paths[split])
+        corrupted |= {line["id"] for line in lines if "meta" in line and split == "train"}
+        paths[split] = output / f"{split}.jsonl"
+        write_corpus(paths[split], (x for x in lines if case == "noisy" or "meta" not in x))
+    overrides: dict[str, Any] = {f"paths.{split}": path for split, path in paths.items()}
+    overrides |= {"paths.vectors": VECTORS, "training.max_steps": steps}
+    overrides[f"components.mmrn_{component}.select"] = str(bool(select)).lower()
+    if "semeval" in corpus:
+        overrides["components.mmrn_relcat.none"] = '["Other"]'
+    model, test = train(component, output, overrides), data / corpus / "test.jsonl.xz"
+    if "semeval" in corpus:
+        score = official_f1(model, test)
+    else:
+        score = test_scores(model, test)["pairs_f" if component == "relcat" else "class_accuracy"]
+    row = [name, 100 * max(r["score"] for r in learning_curve(model)), 100 * score]
+    if not select:
+        return [*row, "", ""]
+    decisions = list(srsly.read_jsonl(model / f"mmrn_{component}" / "selection.jsonl"))
+    dropped = {line["id"] for line in decisions if not line["kept"]}
+    found = 100 * set_f1(dropped, corrupted) if corrupted else ""
+    return [*row, 100 - 100 * len(dropped) / len(decisions), found]
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    names = [case + select for case in CASES for select in ("", "+select")]
+    names.remove("perfect+select")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--steps", type=int, default=3000)
+    args = parser.parse_args()
+    use_one_thread()
+    rows = (measure(name, args.data, args.runs, args.steps) for name in args.only)
+    print_table(["labels", "dev", "test", "kept %", "F1 of finding the corrupted"], rows)
+
+
+if __name__ == "__main__":
+    main()

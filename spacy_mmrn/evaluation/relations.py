@@ -1,0 +1,80 @@
+"""The scores and the mistakes of extracted triples, and of classified pairs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from spacy.training import Example
+
+from ..corpus import supervision
+from ..extension import view_doc
+from .findings import Cases, Findings, Mistake, excerpt
+from .metrics import scores_by_label
+
+Fact = tuple[str, str, str]
+
+
+class Verdict(NamedTuple):
+    gold: set[Fact]
+    found: dict[Fact, float]  # with their confidence
+
+
+Judge = Callable[[Example], Verdict | None]
+
+
+def judge_triples(example: Example) -> Verdict | None:
+    """On exact strings. On a partial line, other predictions are neither right nor wrong."""
+    labels = supervision(example)
+    if labels.triples is None:
+        return None
+    gold = {(triple.head, triple.relation, triple.tail) for triple in labels.triples}
+    found = _found(example)
+    return Verdict(gold, {k: v for k, v in found.items() if k in gold or not labels.partial})
+
+
+def judge_pair(example: Example, *, is_relation: Callable[[str], bool]) -> Verdict | None:
+    labels = supervision(example)
+    if labels.pair is None or labels.label is None:
+        return None
+    head, tail = (example.text[span.start : span.end] for span in labels.pair)
+    gold = {(head, labels.label, tail)} if is_relation(labels.label) else set()
+    return Verdict(gold, {(head, fact[1], tail): sure for fact, sure in _found(example).items()})
+
+
+def _found(example: Example) -> dict[Fact, float]:
+    triples = sorted(view_doc(example.predicted).triples, key=lambda triple: triple.confidence)
+    return {(head.text, relation, tail.text): sure for head, relation, tail, sure in triples}
+
+
+def score_relations(
+    examples: Iterable[Example], *, prefix: str, judge: Judge, **kwargs: Any
+) -> dict[str, Any]:
+    """Micro-averaged precision, recall and F1, and those of each relation."""
+    verdicts = [verdict for verdict in map(judge, examples) if verdict is not None]
+    if not verdicts:
+        return dict.fromkeys(f"{prefix}_{name}" for name in ("p", "r", "f", "per_type"))
+    right = Counter(fact[1] for gold, found in verdicts for fact in gold & found.keys())
+    wrong = Counter(fact[1] for gold, found in verdicts for fact in found.keys() - gold)
+    missed = Counter(fact[1] for gold, found in verdicts for fact in gold - found.keys())
+    totals = scores_by_label(*(Counter(all=each.total()) for each in (right, wrong, missed)))
+    scores = {f"{prefix}_{name}": totals.get("all", {}).get(name, 0.0) for name in "prf"}
+    return scores | {f"{prefix}_per_type": scores_by_label(right, wrong, missed)}
+
+
+def relation_findings(cases: Cases, judge: Judge) -> Findings:
+    findings = Findings()
+    for record, example in cases:
+        gold, found = judge(example) or (set(), {})
+        for fact, confidence in found.items():
+            findings.note(confidence, fact in gold)
+        missed, wrong = sorted(gold - found.keys()), sorted(found.keys() - gold)
+        if missed or wrong:
+            kind = "Wrong" if missed and wrong else "Missed" if missed else "Spurious"
+            names = ([" → ".join(fact) for fact in side] for side in (missed, wrong))
+            sure = max((found[fact] for fact in wrong), default=None)
+            findings.mistakes.append(
+                Mistake(
+                    kind, record.place, excerpt(record.text, ()), next(names), next(names), sure
+                )
+            )
+    return findings

@@ -1,0 +1,1 @@
+"""The relation between a given or recognised pair of entities."""

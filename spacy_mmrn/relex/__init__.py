@@ -1,0 +1,1 @@
+"""Triples from text: an upper level picks relations, and a lower level their arguments."""

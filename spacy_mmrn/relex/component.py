@@ -1,0 +1,190 @@
+"""The `mmrn_relex` component."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model
+from torch import Tensor
+
+from ..arrays import Bools, Floats, Ints
+from ..corpus import supervision
+from ..errors import MmrnError
+from ..evaluation.findings import Cases, Findings
+from ..evaluation.relations import judge_triples, relation_findings
+from ..extension import Triple, store_triples
+from ..learning import LatticeProblem
+from ..pipe import RewardPipe
+from .memory import Fact, Memory, Name
+from .model import Scorer, TripleTagger
+from .rewards import ExtractingBatch, Gold, facts_of, read_gold
+from .space import LONGEST, REACH, Words, plausibility, words_of
+
+CHUNK = 512  # picks whose tails are scored at once
+HOPELESS = -4.0  # a pick's score, below which prediction doesn't look for tails
+RIVALS = 1  # the wrong triples that an update learns from, for each word
+# The upper level need only keep a gold pick in the beam, so a wrong one costs it less.
+WRONG_PICK = 0.5
+
+# Finding the arguments takes longer than an update, and a corpus is read many times.
+_GOLD: WeakKeyDictionary[Doc, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
+
+
+class Found(NamedTuple):
+    head: slice  # of tokens
+    relation: str
+    tail: slice
+    score: float
+
+
+class RelationExtractor(RewardPipe):
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        recall_bias: float,
+        remember: bool,
+        warm_start: int,
+        **settings: Any,
+    ) -> None:
+        super().__init__(vocab, model, name, **settings)
+        self.recall_bias, self.remember = float(recall_bias), remember
+        self.margin_updates = int(warm_start)
+        self._memory: tuple[Any, Memory] | None = None
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        def texts() -> Iterator[tuple[Name, set[Fact]]]:
+            for example in get_examples():
+                if supervision(example).triples is not None:
+                    words = words_of(example.predicted)
+                    yield words, facts_of(words, self._gold(example))
+
+        self.cfg["labels"] = list(labels or ())
+        super().initialize(get_examples, nlp=nlp)
+        self.cfg["memory"] = Memory.survey(texts) if self.remember else []
+
+    def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
+        found = {t.relation for example in examples for t in supervision(example).triples or ()}
+        self.cfg["labels"] = sorted(found.union(self.labels))
+        if not self.labels:
+            raise MmrnError(f'[{self.name}] needs lines with "triples", and found none.')
+        return {"n_relations": len(self.labels)}
+
+    @property
+    def memory(self) -> Memory:
+        if self._memory is None or self._memory[0] is not self.cfg["memory"]:
+            self._memory = self.cfg["memory"], Memory(self.cfg["memory"])
+        return self._memory[1]
+
+    def _gold(self, example: Example) -> Ints:
+        labels, gold = _GOLD.get(example.reference, ((), None))
+        if gold is None or labels != self.labels:
+            names = [triple.relation for triple in supervision(example).triples or ()]
+            gold = read_gold(example, dict(zip(names, self.label_numbers(names), strict=True)))
+            _GOLD[example.reference] = self.labels, gold
+        return gold
+
+    def make_problem(
+        self, examples: Sequence[Example], tokens: Tensor, network: TripleTagger
+    ) -> Any:
+        labels, rng = list(map(supervision, examples)), self.make_rng()
+        words = Words.of([example.predicted for example in examples])
+        if not len(words.docs) or all(each.triples is None for each in labels):
+            return None
+        readings = list(map(self._gold, examples))
+        own = list(map(facts_of, words.texts, readings))
+        scorer = Scorer(network, tokens, words, self.memory.recall(words.texts, REACH, own))
+        gold = Gold.join(readings, words.layout.bounds)
+        with torch.no_grad():
+            meant = gold.meant(plausibility(gold.triples, scorer.triples(gold.triples).numpy()))
+            picks = words.picks(scorer.all_picks(), self.beam_width)
+            picks = np.unique(np.concatenate([picks, gold.triples[meant, :2]]), axis=0)
+            rivals, scores = _search_tails(scorer, picks)
+        rivals = rivals[np.argsort(-scores)[: RIVALS * len(words.docs)]]
+        triples = np.unique(np.concatenate([rivals, gold.triples[meant]]), axis=0)
+        is_complete = np.array([each.triples is not None and not each.partial for each in labels])
+        problems = []
+        for rows, score, cost in (picks, scorer.picks, WRONG_PICK), (triples, scorer.triples, 1):
+            known = gold.triples[:, : rows.shape[1]]
+            batch = ExtractingBatch(rows, known[meant], known, is_complete[words.docs[rows[:, 0]]])
+            gains = self.reward_function(batch)
+            rows, gains = rows[gains != 0], np.where(gains < 0, cost * gains, gains)[gains != 0]
+            problems += [LatticeProblem.takings(score(rows), gains, rng)] if len(rows) else []
+        if len(meant):
+            lengths = scorer.lengths(gold.triples[meant][:, ::2].ravel())
+            gains = np.eye(LONGEST)[gold.lengths[meant].ravel() - 1]
+            problems.append(LatticeProblem.choices(lengths, gains, rng))
+        return problems
+
+    def loss(self, problem: list[LatticeProblem]) -> Tensor:
+        return sum(map(super().loss, problem), torch.zeros(()))
+
+    def analyse(
+        self, docs: Sequence[Doc], tokens: Tensor, network: TripleTagger
+    ) -> list[list[Found]]:
+        found: list[dict[Any, Found]] = [{} for _ in docs]
+        if not len(tokens) or not len((words := Words.of(docs)).docs):
+            return [[] for _ in docs]
+        scorer = Scorer(network, tokens, words, self.memory.recall(words.texts, REACH))
+        picks = words.picks(table := scorer.all_picks(), self.beam_width)
+        picks = picks[table[picks[:, 0], picks[:, 1]] > HOPELESS - self.recall_bias]
+        triples, scores = _search_tails(scorer, picks, above=-self.recall_bias)
+        lasts, layout, labels = triples[:, ::2], words.layout, self.labels
+        firsts = lasts - scorer.lengths(lasts.ravel()).argmax(dim=1).numpy().reshape(-1, 2)
+        owners = words.docs[triples[:, 0]]
+        origins = layout.token_bounds[owners, None]
+        starts, ends = layout.tokens[firsts] - origins, layout.tokens[lasts] + 1 - origins
+        for row in np.argsort(-plausibility(triples, scores)):
+            doc, relation = docs[owners[row]], labels[triples[row, 1]]
+            head, tail = map(slice, starts[row].tolist(), ends[row].tolist())
+            best = Found(head, relation, tail, float(scores[row]))
+            found[owners[row]].setdefault((doc[head].text, relation, doc[tail].text), best)
+        return [sorted(own.values()) for own in found]
+
+    def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[list[Found]]) -> None:
+        sure = iter(self.calibrator(_features(predictions)).tolist())
+        for doc, own in zip(docs, predictions, strict=True):
+            triples = [Triple(doc[f.head], f.relation, doc[f.tail], next(sure)) for f in own]
+            store_triples(doc, self.name, triples)
+
+    def judge(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
+        known = [eg for eg in examples if supervision(eg).triples is not None]
+        predictions, correct = self.predict([eg.predicted for eg in known]), []
+        for example, own in zip(known, predictions, strict=True):
+            doc, gold = example.predicted, {t[:3] for t in supervision(example).triples or ()}
+            correct += [(doc[f.head].text, f.relation, doc[f.tail].text) in gold for f in own]
+        return _features(predictions), np.array(correct, bool)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return super().score(examples, prefix="triples", judge=judge_triples, **kwargs)
+
+    def findings(self, cases: Cases) -> dict[str, Findings]:
+        return {"triples": relation_findings(cases, judge_triples)}
+
+
+def _search_tails(scorer: Scorer, picks: Ints, above: float = -np.inf) -> tuple[Ints, Floats]:
+    rows, scores = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)]
+    for start in range(0, len(picks), CHUNK):
+        triples = scorer.words.tails(picks[start : start + CHUNK])
+        own = scorer.triples(triples).numpy()
+        rows.append(triples[own > above])
+        scores.append(own[own > above])
+    return np.concatenate(rows), np.concatenate(scores)
+
+
+def _features(predictions: Sequence[list[Found]]) -> Floats:
+    return np.array([found.score for own in predictions for found in own]).reshape(-1, 1)

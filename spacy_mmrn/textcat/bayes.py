@@ -1,0 +1,47 @@
+"""Naive Bayes over words and pairs of words. Its errors are unlike the network's, so both vote."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from ..arrays import Floats, Ints, owners_of
+from ..encoders.spelling import Hashes
+
+CELLS, MOST_ROWS = 2**22, 2**19
+SMOOTHING = 0.5
+WEIGHT = 0.75  # beside the network's log-probabilities
+
+
+class NaiveBayes(nn.Module):
+    """Words are given as their hashes and their places, in texts with the `bounds`."""
+
+    table: Tensor  # counts until `finish`, then log-likelihoods
+
+    def __init__(self, n_labels: int) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.zeros(min(CELLS // n_labels, MOST_ROWS), n_labels))
+
+    def count(self, hashes: Hashes, bounds: Ints, labels: Ints) -> None:
+        features = self._features(hashes, np.arange(len(hashes)), bounds)
+        np.add.at(self.table.numpy(), (features.indices, labels[owners_of(features.indptr)]), 1)
+
+    def finish(self) -> None:
+        is_seen = self.table.any(dim=1)
+        counts = self.table[is_seen] + SMOOTHING
+        scores = (counts / counts.sum(dim=0)).log()
+        self.table[is_seen] = scores - scores.mean(dim=1, keepdim=True)
+
+    def forward(self, hashes: Hashes, places: Ints, bounds: Ints) -> Floats:
+        features = self._features(hashes, places, bounds)
+        # Words are not independent, so evidence grows more slowly than their number.
+        return WEIGHT * (features @ self.table.numpy()) / np.sqrt(np.diff(features.indptr))[:, None]
+
+    def _features(self, hashes: Hashes, places: Ints, bounds: Ints) -> csr_array:
+        """(texts, rows): whether each text has each word, or each pair of neighbours."""
+        texts = owners_of(bounds)
+        joined = np.flatnonzero((np.diff(places) == 1) & (np.diff(texts) == 0))
+        keys = np.concatenate([hashes, hashes[joined] * np.uint64(31) + hashes[joined + 1]])
+        cells = np.append(texts, texts[joined]), (keys % len(self.table)).astype(np.int64)
+        shape = len(bounds) - 1, len(self.table)
+        return csr_array((np.ones(len(keys), np.float32), cells), shape).sign()
