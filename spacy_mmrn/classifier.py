@@ -19,10 +19,12 @@ from .arrays import Floats, Ints
 from .corpus import supervision, write_corpus
 from .errors import MmrnError
 from .files import warn_once
-from .learning import LatticeProblem, Phase
+from .learning import LatticeProblem
 from .learning.calibration import fit_temperature
 from .learning.selection import Selector
 from .pipe import RewardPipe, batches
+
+WARM_EPOCHS = 3  # in more, a small corpus is learned by heart before any of it is dropped
 
 
 class ClassifierPipe(RewardPipe):
@@ -70,7 +72,8 @@ class ClassifierPipe(RewardPipe):
         keys = [(supervision(eg).id, hash((eg.text, supervision(eg).pair))) for eg in examples]
         chances = scores.log_softmax(dim=1).numpy(force=True)
         cases = self.selector.observe(list(zip(keys, labels, strict=True)), chances, labels)
-        if self._is_warming:
+        is_early = self.cfg["updates"] <= self.warm_start and not self.selector.batches
+        if is_early and fmean(case.visits for case in cases) <= WARM_EPOCHS:
             return every, None
         features, gains = self.selector.assess(cases)
         keeping = network.selector(features)
@@ -78,10 +81,6 @@ class ClassifierPipe(RewardPipe):
             case.score = score
         kept = every[keeping.numpy(force=True) > 0]
         return kept, LatticeProblem.takings(keeping, gains, self.make_rng())
-
-    @property
-    def _is_warming(self) -> bool:
-        return Phase.at(self.cfg["updates"], self.warm_start) is Phase.WARM_START
 
     def decisions(self) -> Iterator[dict[str, Any]]:
         """The selector's last decision on each training example, the most doubted first."""
@@ -93,7 +92,7 @@ class ClassifierPipe(RewardPipe):
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         scores = super().score(examples, **kwargs)
-        if self.selector is None or not self.selector.cases or self._is_warming:
+        if self.selector is None or not self.selector.batches:
             return scores
         share = fmean(case.score > 0 for case in self.selector.cases.values())
         msg.text(f"[{self.name}] The selector keeps {share:.1%} of the training examples.")

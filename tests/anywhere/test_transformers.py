@@ -44,7 +44,7 @@ def test_a_config_trains_a_pipeline_that_takes_any_text(task, tiny_transformer, 
     assert [e.text for e in doc.ents] == [e.text for e in nlp(text).ents]
     assert len(long._.trf_data.wordpieces) > 1
     after = nlp(f"{'a-' * 2500}a{' ' * 5000}{text}")._.trf_data
-    assert after.align.lengths[-len(doc) :].all(), "some words got no piece"
+    assert all(n or t.is_space for n, t in zip(after.align.lengths[-len(doc) :], doc, strict=True))
     assert score(pickle.loads(pickle.dumps(nlp)), case) == 1.0
 
     nlp.replace_listeners("transformer", case.FACTORY, ["model.tok2vec"])

@@ -110,7 +110,7 @@ def test_a_knowledge_base_labels_raw_text(tmp_path):
 @pytest.mark.parametrize("factory", ["mmrn_relcat", "mmrn_textcat"])
 def test_the_selector_drops_planted_wrong_labels(factory, train, tmp_path, capsys):
     rng, lines = random.Random(0), []
-    for number in range(240):
+    for number in range(600):
         (who, where), (label, wrong) = names(rng, 2), rng.sample(list(WORDINGS), 2)
         text = f"{who} {WORDINGS[label]} {where}"
         lines.append({"id": number, "text": text, "label": wrong if number % 5 == 0 else label})
@@ -120,11 +120,11 @@ def test_the_selector_drops_planted_wrong_labels(factory, train, tmp_path, capsy
                 "tail": {"start": len(text) - 6, "end": len(text)},
             }
     settings = {"structure": "none"} if factory == "mmrn_textcat" else {}
-    nlp = train(factory, lines, 100, select=True, warm_start=30, **settings)
+    nlp = train(factory, lines, 120, select=True, warm_start=40, **settings)
     nlp.to_disk(tmp_path)
     decisions = list(srsly.read_jsonl(tmp_path / factory / "selection.jsonl"))
     dropped = {int(line["id"]) for line in decisions if not line["kept"]}
-    assert set_f1(dropped, set(range(0, 240, 5))) > 0.8
+    assert set_f1(dropped, set(range(0, 600, 5))) > 0.8
     assert 0.7 < nlp.evaluate([make_example(nlp, lines[1])])["selector_kept"] < 0.9
     assert "The selector keeps" in capsys.readouterr().out
 
