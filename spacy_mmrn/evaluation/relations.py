@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spacy.training import Example
 
 from ..corpus import supervision
+from ..corpus.records import PAIRS_KEY
 from ..extension import view_doc
 from .findings import Cases, Findings, Mistake, excerpt
 from .metrics import scores_by_label
@@ -34,7 +35,8 @@ def judge_triples(example: Example) -> Verdict | None:
 
 def judge_pair(example: Example, *, is_relation: Callable[[str], bool]) -> Verdict | None:
     labels = supervision(example)
-    if labels.pair is None or labels.label is None:
+    # spaCy's own reader makes the predicted Doc from the text alone, with no pair to classify.
+    if labels.pair is None or labels.label is None or PAIRS_KEY not in example.predicted.spans:
         return None
     head, tail = (example.text[span.start : span.end] for span in labels.pair)
     gold = {(head, labels.label, tail)} if is_relation(labels.label) else set()

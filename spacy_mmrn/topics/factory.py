@@ -29,7 +29,12 @@ from thinc.api import Model
         "beam_width": 0,
         "scorer": {"@scorers": "spacy_mmrn.TopicScorer.v1"},
     },
-    default_score_weights={"topics_score": 1.0, "topics_windowdiff": 0.0, "topics_per_type": None},
+    default_score_weights={
+        "topics_score": 1.0,
+        "topics_windowdiff": 0.0,
+        "topics_accuracy": None,
+        "topics_per_type": None,
+    },
 )
 def make_topics(
     nlp: Language,

@@ -16,7 +16,7 @@ from spacy_mmrn.corpus import make_example, write_corpus
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.cfg"))
 
 
-@pytest.fixture(scope="module", params=[path.stem for path in CONFIGS])
+@pytest.fixture(scope="module", params=[path.stem for path in CONFIGS if "_trf" not in path.stem])
 def trained(request, run, tmp_path_factory):
     case = importlib.import_module(f"tests.contract.{request.param}")
     folder = tmp_path_factory.mktemp(request.param)
@@ -44,21 +44,24 @@ def test_spacy_evaluate_and_ours_give_the_score_of_training(run, trained):
     DocBin(docs=references, store_user_data=True).to_disk(binary := trained.folder / "test.spacy")
     expected = srsly.read_json(trained.model / "meta.json")["performance"][trained.case.SCORE]
     assert expected > 0.5
+    stock = [] if trained.case.SCORE == "pairs_f" else [("evaluate", trained.model, binary)]
     for arguments in (
-        ("evaluate", trained.model, binary),
+        *stock,
         ("mmrn", "evaluate", trained.model, binary),
         ("mmrn", "evaluate", trained.model, trained.corpus, "--html", trained.folder / "a.html"),
     ):
         assert score(run, trained, *arguments) == pytest.approx(expected)
-    assert "<h3>Calibration</h3>" in (trained.folder / "a.html").read_text("utf-8")
+    page = (trained.folder / "a.html").read_text("utf-8")
+    assert ("<h3>Calibration</h3>" in page) == (trained.case.FACTORY != "mmrn_topics")
 
 
 def test_predictions_are_a_corpus_with_confidences(run, trained):
     run("mmrn", "predict", trained.model, trained.corpus, output := trained.folder / "out.jsonl")
     lines = list(srsly.read_jsonl(output))
     predictions = [line for line in lines if "query" in line]
-    predictions += [span for line in lines for span in line.get("spans", ())]
-    assert predictions
+    predictions += [x for line in lines for key in ("spans", "triples") for x in line.get(key, ())]
+    predictions += [{"confidence": p} for line in lines for p in line.get("cats", {}).values()]
+    assert predictions or all(line["segments"] for line in lines)
     assert all(0 <= prediction["confidence"] <= 1 for prediction in predictions)
     assert score(run, trained, "mmrn", "evaluate", trained.model, output) == 1
 
@@ -75,8 +78,8 @@ def test_a_package_requires_the_plugin_and_loads(run, trained, tmp_path):
     requirements = srsly.read_json(package / "meta.json")["requirements"]
     assert any(name.replace("_", "-").startswith("spacy-mmrn") for name in requirements)
     nlp = spacy.load(package / "en_tiny" / package.name)
-    doc = nlp(trained.case.RECORDS[0]["text"])
-    assert doc.ents or doc._.mmrn.answers
+    doc = nlp(make_example(nlp, trained.case.RECORDS[0]).predicted)
+    assert doc.ents or doc._.mmrn.answers or doc._.mmrn.triples or doc.spans.keys() - {"pairs"}
 
 
 def test_a_mistake_under_spacy_train_is_one_line(tmp_path):

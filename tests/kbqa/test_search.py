@@ -77,7 +77,7 @@ def search(nlp, texts, beam):
     with torch.inference_mode():
         found, tokens = answerer.bound.topics.find(docs), answerer.encode(docs)
         questions = Questions(docs, found.links, answerer.bound.schema)
-        scorer = BatchScorer(network, questions, found.score(network, tokens, nlp.vocab))
+        scorer = BatchScorer(network, questions, tokens, found.score(network, tokens, nlp.vocab))
         return QuerySpace(scorer, answerer.limits).search(beam)
 
 

@@ -63,7 +63,7 @@ def test_verdicts_leave_the_entities_that_nobody_was_asked_about(load, world):
 
     nlp, records = load(), list(map(judge, world.records(100, seed=2)))
     assert has_verdicts(make_example(nlp, record) for record in records)
-    nlp.get_pipe("mmrn_ner").cfg |= {"updates": 0, "verdicts": True}
+    nlp.get_pipe("mmrn_ner").cfg |= {"updates": guesses.TRUSTED, "verdicts": True}
     scores = world.scores(world.train(records, nlp, steps=60), world.records(100, seed=1))
     assert scores["ents_per_type"]["LOC"]["r"] > 0.7
 
