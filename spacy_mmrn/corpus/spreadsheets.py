@@ -1,6 +1,7 @@
 """CSV and TSV corpora: a row is a document, and the header names its fields."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,9 @@ def read_spreadsheet(path: Path) -> Iterator[Record]:
         for columns in lists.values()
         for column in columns
     }
+    labels = table.columns["label"].to_pylist() if "label" in table.columns else []
+    # A typed table has "Good" for "good" now and then, so the commonest spelling stands for all.
+    spellings = {x.casefold(): x for x, _ in Counter(map(str.strip, labels)).most_common()[::-1]}
     previous = None
     for line, row in table.rows():
         text = row.pop(text_column)
@@ -69,6 +73,8 @@ def read_spreadsheet(path: Path) -> Iterator[Record]:
                 items = _split_list(cells.pop(column), separators[column], path, line)
                 fields.setdefault(field, []).extend(items)
         fields.update({column: _value(column, cell, path, line) for column, cell in cells.items()})
+        if "label" in fields:
+            fields["label"] = spellings[fields["label"].casefold()]
         record = parse_record(fields, path, line)
         _warn_of_continued_row(previous, record)
         yield (previous := record)

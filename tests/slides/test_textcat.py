@@ -84,6 +84,11 @@ def test_a_spreadsheet_gives_labels(tmp_path):
     ]
 
 
+def test_a_label_typed_in_another_case_is_the_same_class(tmp_path):
+    (path := tmp_path / "reviews.csv").write_text("text,label\na,Good\nb,good \nc,good\nd,\n")
+    assert [r.supervision.label for r in read_corpus(path)] == ["good", "good", "good", None]
+
+
 def test_mistakes_are_named(nlp, train, tmp_path):
     with pytest.raises(MmrnError, match='two or more values of "label"'):
         train("mmrn_textcat", [{"text": "a", "label": "x"}], 0)
