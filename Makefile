@@ -4,6 +4,8 @@ VENV ?= .venv
 VARS ?=
 
 BIN := $(VENV)/bin
+# uv unpacks torch's gigabytes several times as fast as pip.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 WORKFLOW := $(if $(findstring suite slides,$(subst =, ,$(VARS))),slides,all)
 
@@ -25,12 +27,13 @@ check-install: install
 install: $(VENV)/.installed
 
 $(VENV)/.extras: $(VENV)/.installed requirements-extras.txt
-	$(BIN)/python -m pip install --quiet --no-deps --no-compile --requirement requirements-extras.txt
+	$(INSTALL) --requirement requirements-extras.txt
 	touch $@
 
 $(VENV)/.installed: requirements.txt setup.cfg
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or later is needed: make PYTHON=python3.15")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-build-isolation --editable .
+	$(BIN)/python -m pip install --quiet uv==0.14.1
+	$(INSTALL) --requirement requirements.txt
+	$(INSTALL) --no-build-isolation --editable .
 	touch $@

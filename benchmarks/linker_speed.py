@@ -82,7 +82,11 @@ def main() -> None:
     for nlp in map(spacy.load, models):
         examples = read_examples(nlp, test)
         docs = nlp.pipe(example.text for example in examples)
-        scores.append(score_links(map(Example, docs, (example.reference for example in examples))))
+        scores.append(
+            score_links(
+                map(Example, docs, (example.reference for example in examples), strict=True)
+            )
+        )
     rows = [
         [key, *(100 * score[key] for score in scores), ""] for key in ("links_overlap_f", "links_f")
     ]

@@ -38,7 +38,7 @@ def store_analyses(doc: Doc, analyses: Iterable[tuple[float, Iterable[Span]]]) -
     store(doc, ANALYSES, rows)
 
 
-def store_triples(doc: Doc, component: str, triples: Iterable["Triple"]) -> None:
+def store_triples(doc: Doc, component: str, triples: Iterable[Triple]) -> None:
     """Keep one component's triples, beside those of others."""
     rows = [
         [head.start_char, head.end_char, relation, tail.start_char, tail.end_char, confidence]
@@ -116,11 +116,11 @@ class View:
         return combined
 
     @property
-    def answers(self) -> "list[Answer]":
+    def answers(self) -> list[Answer]:
         return [answer for result in self._results for answer in result.answers]
 
     @property
-    def query(self) -> "Query | None":
+    def query(self) -> Query | None:
         """The query behind the answers. In merged Docs, ask the span of one question."""
         results = self._results
         return results[0].query if len(results) == 1 else None
@@ -183,7 +183,7 @@ class View:
         return _data(self.doc).get(("._.", MENTION, self.start, self.end), {})
 
     @property
-    def _results(self) -> "list[Result]":
+    def _results(self) -> list[Result]:
         records = self._within(QUESTION)
         if not records:
             return []

@@ -1,18 +1,16 @@
 """The one way that this package compiles a numba kernel."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Widening an argument spares a kernel a second compilation for 32 bits.
 int64 = cast(Callable[[Any], int], np.int64)
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, cached on disk where a folder is writable."""
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
@@ -20,6 +18,6 @@ def kernel(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(nogil=True, **options)(function))
 
 
-def float_kernel(function: Function) -> Function:
+def float_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel on finite numbers, whose sums may be reordered so that they vectorise."""
     return kernel(function, fastmath=True, error_model="numpy")

@@ -123,7 +123,7 @@ class NetworkShim(PyTorchShim):
         state = {name: value.cpu().numpy() for name, value in self.averaged.state_dict().items()}
         return srsly.msgpack_dumps({"shapes": srsly.json_dumps(self.shapes), "state": state})
 
-    def from_bytes(self, bytes_data: bytes) -> "NetworkShim":
+    def from_bytes(self, bytes_data: bytes) -> NetworkShim:
         saved: Any = srsly.msgpack_loads(bytes_data)
         shapes: Any = srsly.json_loads(saved["shapes"])
         if shapes is not None:

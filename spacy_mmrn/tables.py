@@ -34,7 +34,7 @@ class Table:
     separator: str = "\t"
 
     @classmethod
-    def from_columns(cls, columns: Mapping[str, Iterable[str]], source: Path | str) -> "Table":
+    def from_columns(cls, columns: Mapping[str, Iterable[str]], source: Path | str) -> Table:
         """A table that no file holds; its "lines" are row numbers."""
         arrays = {name: pa.array(cells, STRING) for name, cells in columns.items()}
         size = max(map(len, arrays.values()), default=0)
@@ -55,10 +55,10 @@ class Table:
             found = ", ".join(map(repr, self.columns))
             raise InputError(f"the header has no column {missing[0]!r}; it has {found}", self.path)
 
-    def with_only(self, name: str, cells: pa.Array) -> "Table":
+    def with_only(self, name: str, cells: pa.Array) -> Table:
         return replace(self, columns={name: cells})
 
-    def filter(self, keep: np.ndarray) -> "Table":
+    def filter(self, keep: np.ndarray) -> Table:
         if keep[: (size := int(keep.sum()))].all():  # only the end goes, so nothing is copied
             columns = {name: cells[:size] for name, cells in self.columns.items()}
             return replace(self, columns=columns, lines=self.lines[:size])

@@ -3,32 +3,32 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import MmrnError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 JOBS_AHEAD = 3  # for each process
 
 _work: Callable[[Any], Any]
 
 
-def map_in_processes(
+def map_in_processes[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], n_process: int
 ) -> Iterator[Result]:
     """`work` reaches each process once, so it may hold a pipeline."""
     jobs = iter(jobs)
     # The first job runs here, so that forked workers inherit whatever it compiles and caches.
     yield from map(work, islice(jobs, 1 if n_process > 1 else None))
-    pool = ProcessPoolExecutor(n_process, initializer=_start_worker, initargs=(work,))
+    # Python's default would start each worker afresh, with its own copy of the vectors.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    pool = ProcessPoolExecutor(n_process, context, _start_worker, (work,))
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:

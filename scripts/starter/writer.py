@@ -4,15 +4,13 @@ import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import srsly
 
 from spacy_mmrn.corpus import NIL
 
 from .world import World
-
-T = TypeVar("T")
 
 LABELS = {"city": "GPE", "country": "GPE", "continent": "LOC"}
 
@@ -26,7 +24,7 @@ class Name(NamedTuple):
     kb_id: str
 
 
-def share(items: Sequence[T], split: str) -> list[T]:
+def share[T](items: Sequence[T], split: str) -> list[T]:
     """Seven items in ten are for training, two for the test and one for development."""
     splits = {2: "test", 7: "test", 4: "dev"}
     return [item for i, item in enumerate(items) if splits.get(i % 10, "train") == split]

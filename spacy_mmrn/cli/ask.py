@@ -59,7 +59,7 @@ def _prompt() -> Iterator[str]:
     while True:
         try:
             line = input("\nQuestion: " if is_terminal else "").strip()
-        except (EOFError, KeyboardInterrupt):
+        except EOFError, KeyboardInterrupt:
             return
         if line:
             yield line

@@ -54,7 +54,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _print_audit(audit: "Audit", ceilings: list[str]) -> None:
+def _print_audit(audit: Audit, ceilings: list[str]) -> None:
     """The summary comes last, where a long list leaves it on the screen."""
     for kind, problems in audit.problems.items():
         print(f"{kind}:", *problems, sep="\n  ", end="\n\n")

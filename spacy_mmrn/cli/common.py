@@ -6,15 +6,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 from spacy.cli._util import import_code
 from tqdm import tqdm
 
 from ..errors import MmrnError
-
-T = TypeVar("T")
 
 group = typer.Typer(
     name="mmrn",
@@ -70,7 +68,7 @@ def show_error(error: BaseException) -> None:
     print(f"Error: {error}", file=sys.stderr)
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """A bar on a terminal, once the work has taken a second."""
     return tqdm(items, description, total, leave=False, unit=" docs", delay=1, disable=None)
 

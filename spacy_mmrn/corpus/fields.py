@@ -5,13 +5,11 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import InputError, MmrnError
 from ..files import AnyPath
 from .records import GoldSpan, GoldTriple, Mention, Record, Supervision
-
-T = TypeVar("T")
 
 _VERDICTS = ("accept", "reject", "ignore")
 
@@ -243,11 +241,13 @@ def _string(value: Any, what: str) -> str:
     return value
 
 
-def _items(fields: Mapping[str, Any], key: str, read: Callable[[Any], T]) -> tuple[T, ...] | None:
+def _items[T](
+    fields: Mapping[str, Any], key: str, read: Callable[[Any], T]
+) -> tuple[T, ...] | None:
     return None if fields.get(key) is None else _each(fields[key], f'"{key}"', read)
 
 
-def _each(values: Any, what: str, read: Callable[[Any], T]) -> tuple[T, ...]:
+def _each[T](values: Any, what: str, read: Callable[[Any], T]) -> tuple[T, ...]:
     if not isinstance(values, list | tuple):
         raise _wrong(what, "a list", values)
     return tuple(map(read, values))

@@ -36,7 +36,7 @@ class Needs:
     names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, nlp: Language, purpose: Purpose) -> "Needs":
+    def of(cls, nlp: Language, purpose: Purpose) -> Needs:
         """Judge by the scores that have a weight in the pipeline's config."""
         weights = nlp.config["training"]["score_weights"]
         prefixes = sorted({name.partition("_")[0] for name, weight in weights.items() if weight})

@@ -84,7 +84,7 @@ class Supervision:
         return json.dumps({"version": SUPERVISION_VERSION, **known})
 
     @classmethod
-    def from_json(cls, stored: str) -> "Supervision":
+    def from_json(cls, stored: str) -> Supervision:
         values = json.loads(stored)
         if values.pop("version") > SUPERVISION_VERSION:
             raise MmrnError("These labels were saved by a newer spacy-mmrn; upgrade it.")

@@ -52,7 +52,7 @@ class Lanes(NamedTuple):
     cells: Tensor  # (words,): the flat index of the cell whose output is that word's
 
     @classmethod
-    def pack(cls, bounds: Ints, device: torch.device) -> "Lanes":
+    def pack(cls, bounds: Ints, device: torch.device) -> Lanes:
         windows = cut_windows(bounds, WINDOW, MARGIN)
         order = np.argsort(windows.starts - windows.ends, kind="stable")
         return cls(*(torch.as_tensor(a, device=device) for a in _first_fit(windows, order)))

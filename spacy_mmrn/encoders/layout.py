@@ -20,7 +20,7 @@ class Layout(NamedTuple):
     line_starts: Bools  # (words,) a Doc's first word is one
 
     @classmethod
-    def of(cls, docs: Sequence[Doc]) -> "Layout":
+    def of(cls, docs: Sequence[Doc]) -> Layout:
         token_bounds = offsets_of([len(doc) for doc in docs])
         columns: list[Any] = [doc.to_array([IS_SPACE, SENT_START]) for doc in docs]
         rows = columns[0] if len(docs) == 1 else np.concatenate([np.empty((0, 2)), *columns])

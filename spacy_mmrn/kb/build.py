@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from spacy.kb import InMemoryLookupKB
 
@@ -22,7 +22,7 @@ from .storage import FILE_NAME
 from .store import KnowledgeBase
 
 Row = Mapping[str, Any] | Sequence[Any]
-Source: TypeAlias = AnyPath | KnowledgeBase | InMemoryLookupKB
+type Source = AnyPath | KnowledgeBase | InMemoryLookupKB
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 

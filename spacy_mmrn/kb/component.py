@@ -76,7 +76,7 @@ class KnowledgeBasePipe:
         if self._kb is not None:
             self._kb.save(path)
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "KnowledgeBasePipe":
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> KnowledgeBasePipe:
         if Path(path).exists():
             self._kb = KnowledgeBase.open(path)
         return self
@@ -84,7 +84,7 @@ class KnowledgeBasePipe:
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         return b"" if self._kb is None else self._kb.to_bytes()
 
-    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "KnowledgeBasePipe":
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> KnowledgeBasePipe:
         self._kb = KnowledgeBase.from_bytes(data) if data else None
         return self
 

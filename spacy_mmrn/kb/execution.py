@@ -33,7 +33,7 @@ class Graph(NamedTuple):
     scales: np.ndarray  # per directed relation: NUMBER or DATE if it can be ordered, else 0
 
     @classmethod
-    def of(cls, kb: "KnowledgeBase") -> "Graph":
+    def of(cls, kb: KnowledgeBase) -> Graph:
         numbers, dates = kb.relation_kinds[:, Kind.NUMBER], kb.relation_kinds[:, Kind.DATE]
         scales = np.zeros(2 * len(numbers), np.uint8)
         scales[::2] = np.where(dates > numbers, Kind.DATE, np.where(numbers, Kind.NUMBER, 0))

@@ -74,7 +74,7 @@ def _date(text: str) -> Literal | None:
         moment = datetime.fromisoformat(f"{date(int(year), int(month), int(day))}T{clock}")
         if moment.tzinfo:
             moment = moment.astimezone(UTC).replace(tzinfo=None)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     seconds = moment.hour * 3600 + moment.minute * 60 + moment.second
     value = moment.year * 10000 + moment.month * 100 + moment.day + seconds / 86400

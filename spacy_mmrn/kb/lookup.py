@@ -34,7 +34,7 @@ class Lookup(NamedTuple):
     names: NameIndex
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Lookup":
+    def from_arrays(cls, arrays: Arrays) -> Lookup:
         def get(name: str) -> np.ndarray:
             return arrays[PREFIX + name].to_numpy()
 

@@ -73,19 +73,19 @@ class Surfaces(NamedTuple):
     matches: np.ndarray
     counts: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Surfaces":
+    def take(self, rows: np.ndarray) -> Surfaces:
         return Surfaces(self.texts.take(rows), *(column[rows] for column in self[1:]))
 
     @classmethod
     def of(
         cls, texts: pa.Array, nodes: np.ndarray, match: Match, counts: np.ndarray | float = 0.0
-    ) -> "Surfaces":
+    ) -> Surfaces:
         matches = np.full(len(nodes), match, np.uint16)
         weights = np.broadcast_to(np.asarray(counts, np.float32), len(nodes))
         return cls(texts, nodes.astype(np.int32), matches, weights)
 
     @classmethod
-    def concat(cls, *parts: "Surfaces") -> "Surfaces":
+    def concat(cls, *parts: Surfaces) -> Surfaces:
         texts, *columns = zip(*parts, strict=True)
         return cls(pa.concat_arrays(texts), *map(np.concatenate, columns))
 

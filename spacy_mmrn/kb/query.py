@@ -23,7 +23,7 @@ class Step(NamedTuple):
     dated: bool = False  # the relation leads to dates, not numbers
 
     @classmethod
-    def from_stored(cls, stored: Sequence[Any]) -> "Step":
+    def from_stored(cls, stored: Sequence[Any]) -> Step:
         op, relation, backward, argument, bound, dated = stored
         relation, argument = (term and Term(*term) for term in (relation, argument))
         return cls(Op[op], relation, backward, argument, bound, dated)

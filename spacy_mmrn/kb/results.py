@@ -70,7 +70,7 @@ class Query:
         return self.data["cut_short"]
 
     @property
-    def alternatives(self) -> list["Query"]:
+    def alternatives(self) -> list[Query]:
         """The next best queries, each with other answers, best first."""
         return [Query(data) for data in self.data.get("alternatives", ())]
 

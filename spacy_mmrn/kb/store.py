@@ -118,7 +118,7 @@ class KnowledgeBase:
         return sources[forward], self.relations[forward] // 2, self.targets[forward]
 
     @classmethod
-    def open(cls, folder: AnyPath) -> "KnowledgeBase":
+    def open(cls, folder: AnyPath) -> KnowledgeBase:
         """Map a built knowledge base."""
         file = Path(folder).resolve() / FILE_NAME
         return cls(*storage.read(file), file)
@@ -157,7 +157,7 @@ class KnowledgeBase:
         return sink.getvalue().to_pybytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "KnowledgeBase":
+    def from_bytes(cls, data: bytes) -> KnowledgeBase:
         return cls(*storage.read(data))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -87,7 +87,7 @@ class QuestionAnswerer(RewardPipe):
                 raise MmrnError(f"[{name}] {setting} must be {expected}.")
 
     @property
-    def bound(self) -> "_Bound":
+    def bound(self) -> _Bound:
         """What is derived from the pipeline's knowledge base, which may be swapped at any time."""
         kb, bound = self.find_kb(), self._bound
         thresholds = [Threshold(*row) for row in self.cfg.get("thresholds", ())]

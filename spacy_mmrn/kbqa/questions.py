@@ -36,7 +36,7 @@ class Links(NamedTuple):
     def tokens(self) -> Ints:
         return (1 << self.ends) - (1 << self.starts)
 
-    def take(self, rows: Ints) -> "Links":
+    def take(self, rows: Ints) -> Links:
         return Links._make(column[rows] for column in self)
 
 

@@ -37,7 +37,7 @@ class Gold(NamedTuple):
     recall_weight: float = 1.0
 
     @classmethod
-    def of(cls, kb: KnowledgeBase, answers: Sequence[str], *, partial: bool = False) -> "Gold":
+    def of(cls, kb: KnowledgeBase, answers: Sequence[str], *, partial: bool = False) -> Gold:
         found = dict.fromkeys(tuple(kb.find(answer)) or answer for answer in answers)
         answer_of = {n: at for at, key in enumerate(found) if isinstance(key, tuple) for n in key}
         nodes, numbers = np.array(sorted(answer_of.items()), np.int32).reshape(-1, 2).T.copy()

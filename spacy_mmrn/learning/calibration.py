@@ -20,7 +20,7 @@ class Calibrator:
         logits = features @ np.asarray(self.weights[:-1]) + self.weights[-1]
         return np.exp(-np.logaddexp(0.0, -logits))
 
-    def fit(self, features: Floats, correct: Bools) -> "Calibrator":
+    def fit(self, features: Floats, correct: Bools) -> Calibrator:
         """The likeliest weights, with this calibrator's as the prior."""
         from scipy.optimize import minimize  # slow to import, and only training needs it
 

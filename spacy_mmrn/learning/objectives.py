@@ -53,7 +53,7 @@ def reinforce_plus(problem: Problem) -> Tensor:
     samples = problem.sample(SAMPLES).distinct()
     scores = problem.score(samples)
     items = torch.as_tensor(samples.items, device=scores.device)
-    zeros = scores.new_zeros(samples.items.max(initial=0) + 1)
+    zeros = scores.new_zeros(int(samples.items.max(initial=0)) + 1)
     peaks = zeros.scatter_reduce(0, items, scores.detach(), "amax", include_self=False)
     weights = (scores - peaks[items]).exp()
     probabilities = weights / zeros.index_add(0, items, weights)[items]

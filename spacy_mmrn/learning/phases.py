@@ -9,7 +9,7 @@ class Phase(Enum):
     JOINT = auto()
 
     @classmethod
-    def at(cls, updates: int, warm_start: int) -> "Phase":
+    def at(cls, updates: int, warm_start: int) -> Phase:
         """The phase of an update, counted from 1. The policy is alone for half a warm start."""
         if updates <= warm_start:
             return cls.WARM_START

@@ -53,7 +53,7 @@ class LatticeProblem:
     beam_width: int = 0
 
     @classmethod
-    def choices(cls, scores: Tensor, rewards: Floats, rng: np.random.Generator) -> "LatticeProblem":
+    def choices(cls, scores: Tensor, rewards: Floats, rng: np.random.Generator) -> LatticeProblem:
         """Each row is an item that takes one column. A score of -inf forbids it."""
         n_items, n_tags = scores.shape
         table, free = scores.numpy(force=True), np.zeros((n_tags, n_tags))
@@ -61,7 +61,7 @@ class LatticeProblem:
         return cls(lattice, scores, None, Reward(rewards.astype(np.float32)), rng)
 
     @classmethod
-    def takings(cls, scores: Tensor, gains: Floats, rng: np.random.Generator) -> "LatticeProblem":
+    def takings(cls, scores: Tensor, gains: Floats, rng: np.random.Generator) -> LatticeProblem:
         """Each element is an item that is taken or left. Leaving it scores and earns 0."""
         table = torch.stack([torch.zeros_like(scores), scores], dim=1)
         return cls.choices(table, np.column_stack([np.zeros(len(gains)), gains]), rng)

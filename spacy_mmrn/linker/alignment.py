@@ -29,7 +29,7 @@ class Alignment(NamedTuple):
     plain: Bools  # and it gives a whole name, or shortens a longer mention
 
     @classmethod
-    def of(cls, candidates: Candidates, nodes: Sequence[set[int]]) -> "Alignment":
+    def of(cls, candidates: Candidates, nodes: Sequence[set[int]]) -> Alignment:
         keys = candidates.docs << 32 | candidates.nodes
         listed = np.isin(keys, [doc << 32 | node for doc, own in enumerate(nodes) for node in own])
         feature, of_mention = candidates.feature, candidates.mention_feature

@@ -24,11 +24,11 @@ class Presets(NamedTuple):
     open_tokens: Bools
 
     @classmethod
-    def on(cls, docs: Sequence[Doc], detect: bool) -> "Presets":
+    def on(cls, docs: Sequence[Doc], detect: bool) -> Presets:
         return cls._of(docs, list(map(_marked, docs)), detect)
 
     @classmethod
-    def gold(cls, examples: Sequence[Example]) -> tuple[list[str | None], "Presets"]:
+    def gold(cls, examples: Sequence[Example]) -> tuple[list[str | None], Presets]:
         """The examples' marked mentions: their ids, and their spans as if given."""
         docs = [example.predicted for example in examples]
         marked = [on_tokens(eg.predicted, supervision(eg).links or ()) for eg in examples]
@@ -36,9 +36,7 @@ class Presets(NamedTuple):
         return [span.kb_id for spans in marked for span in spans], cls._of(docs, bare, False)
 
     @classmethod
-    def _of(
-        cls, docs: Sequence[Doc], marked: Sequence[Sequence[Marked]], detect: bool
-    ) -> "Presets":
+    def _of(cls, docs: Sequence[Doc], marked: Sequence[Sequence[Marked]], detect: bool) -> Presets:
         bounds = offsets_of([len(doc) for doc in docs]).tolist()
         open_tokens, mentions = np.full(bounds[-1], detect), []
         for first, spans in zip(bounds, marked, strict=False):

@@ -61,7 +61,7 @@ class Candidates:
         """Of each candidate's mention."""
         return self.mention_features[self.mentions, MENTION_FEATURES.index(name)]
 
-    def take(self, rows: Ints) -> "Candidates":
+    def take(self, rows: Ints) -> Candidates:
         """These candidates, and only their mentions."""
         kept, mentions = np.unique(self.mentions[rows], return_inverse=True)
         return Candidates(
@@ -75,7 +75,7 @@ class Candidates:
         )
 
     @staticmethod
-    def concat(parts: Sequence["Candidates"]) -> "Candidates":
+    def concat(parts: Sequence[Candidates]) -> Candidates:
         bounds = offsets_of(np.concatenate([np.diff(part.bounds) for part in parts]))
         tokens = offsets_of([part.bounds[-1] for part in parts])
         mentions = offsets_of([len(part.spans) for part in parts])

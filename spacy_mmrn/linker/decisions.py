@@ -55,7 +55,7 @@ class Decider(NamedTuple):
         evidence = np.zeros((len(spans), len(PRIOR_CALIBRATION) - 1))
         evidence[: len(links), :2] = np.arcsinh(np.stack([margins, scores[links]], axis=1))
         ids = [self.kb.ids[node] for node in space.nodes[links].tolist()]
-        ids += map(_choose, ranked[len(links) :], evidence[len(links) :])
+        ids += map(_choose, ranked[len(links) :], evidence[len(links) :], strict=False)
         confidences = self.calibrator(evidence).round(6).tolist()
         docs = np.searchsorted(bounds, spans[:, 0], "right") - 1
         places = np.column_stack([docs, spans - bounds[docs, None]]).tolist()

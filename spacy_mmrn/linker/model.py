@@ -127,7 +127,7 @@ def _mean_of_others(layers: Layers, candidates: Candidates, rows: Ints, chosen: 
     def totals(groups: np.ndarray) -> Tensor:
         groups = np.unique(groups, return_inverse=True)[1]
         sums = add_at(
-            links.new_zeros(groups.max() + 1, links.shape[1]), groups[: len(chosen)], links
+            links.new_zeros(int(groups.max()) + 1, links.shape[1]), groups[: len(chosen)], links
         )
         return pick(sums, groups[len(chosen) :])
 

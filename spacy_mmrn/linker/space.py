@@ -26,13 +26,13 @@ class LinkSpace:
     given: Bools
 
     @classmethod
-    def free(cls, candidates: Candidates, rows: Ints | None = None) -> "LinkSpace":
+    def free(cls, candidates: Candidates, rows: Ints | None = None) -> LinkSpace:
         rows = np.arange(len(candidates)) if rows is None else rows
         starts, ends = candidates.starts[rows], candidates.ends[rows]
         return cls(candidates, rows, starts, ends, np.zeros(len(rows), bool))
 
     @classmethod
-    def around(cls, candidates: Candidates, mentions: Ints, open_tokens: Bools) -> "LinkSpace":
+    def around(cls, candidates: Candidates, mentions: Ints, open_tokens: Bools) -> LinkSpace:
         """Each of `mentions` (start, end) takes a candidate that overlaps it.
 
         Other candidates stay only if all their tokens are open.
@@ -57,7 +57,7 @@ class LinkSpace:
         shared = np.minimum(ends, self.ends) - np.maximum(starts, self.starts)
         return 1 - shared[:, None] / np.stack([self.ends - self.starts, ends - starts], axis=1)
 
-    def take(self, links: Ints) -> "LinkSpace":
+    def take(self, links: Ints) -> LinkSpace:
         columns: Any = (self.rows, self.starts, self.ends, self.given)
         return LinkSpace(self.candidates, *(column[links] for column in columns))
 

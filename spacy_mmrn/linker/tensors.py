@@ -20,12 +20,12 @@ class Bags(NamedTuple):
     items: Ints
     offsets: Ints
 
-    def take(self, rows: Ints, limit: int) -> "Bags":
+    def take(self, rows: Ints, limit: int) -> Bags:
         starts = self.offsets[rows]
         return Bags.slices(self.items, starts, np.minimum(self.offsets[rows + 1], starts + limit))
 
     @staticmethod
-    def slices(items: np.ndarray, starts: Ints, ends: Ints) -> "Bags":
+    def slices(items: np.ndarray, starts: Ints, ends: Ints) -> Bags:
         return Bags(
             items[ranges(starts, ends - starts)].astype(np.int64), offsets_of(ends - starts)
         )

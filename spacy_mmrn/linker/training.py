@@ -25,7 +25,7 @@ class TrainingCandidates:
     def __call__(self, docs: Sequence[Doc], rng: np.random.Generator) -> Candidates:
         unfamiliar = (rng.random(len(docs)) < UNFAMILIAR).tolist()
         views = (fold_of(doc) + NO_ENTITY * new for doc, new in zip(docs, unfamiliar, strict=True))
-        return Candidates.concat(list(map(self._find, docs, views)))
+        return Candidates.concat(list(map(self._find, docs, views, strict=True)))
 
     def _find(self, doc: Doc, without: int) -> Candidates:
         key = (doc.to_array(ORTH).tobytes(), without)

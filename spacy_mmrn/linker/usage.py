@@ -29,7 +29,7 @@ class Recollection(NamedTuple):
     hidden: np.ndarray
 
     @classmethod
-    def of(cls, usage: np.ndarray, aliases: Surfaces, hidden: np.ndarray) -> "Recollection":
+    def of(cls, usage: np.ndarray, aliases: Surfaces, hidden: np.ndarray) -> Recollection:
         """`usage` may hold a phrase more than once."""
         summed, _ = sum_usage(usage, usage["hash"])
         nodes, rows = np.unique(aliases.nodes.astype(np.int64), return_inverse=True)
@@ -38,7 +38,7 @@ class Recollection(NamedTuple):
         return cls(summed, make_directory(summed["hash"]), index, nodes, links, hidden)
 
     @classmethod
-    def empty(cls) -> "Recollection":
+    def empty(cls) -> Recollection:
         none = np.zeros(0, np.int64)
         return cls.of(np.zeros(0, USAGE), Surfaces.of(strings(), none, Match.ALIAS), none)
 

@@ -45,7 +45,7 @@ class Words(NamedTuple):
     folded: np.ndarray
 
     @classmethod
-    def of(cls, docs: Sequence[Doc], index: NameIndex) -> "Words":
+    def of(cls, docs: Sequence[Doc], index: NameIndex) -> Words:
         bounds = offsets_of([len(doc) for doc in docs])
         if not bounds[-1]:
             return cls(docs, bounds, np.zeros(0, TOKEN), _encode([])[0])
@@ -60,7 +60,7 @@ class Words(NamedTuple):
         types["upper"] = [len(text) > 1 and text.isupper() for text in texts]
         _describe(types, *_encode(texts), folded, cuts)
         _correct(types, folded, index.words, index.slips, index.slip_directory)
-        return cls(docs, bounds, types.take(type_of), folded)
+        return cls(docs, bounds, types[type_of], folded)
 
 
 def _encode(texts: list[str]) -> tuple[np.ndarray, Ints]:

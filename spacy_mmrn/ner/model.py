@@ -28,7 +28,7 @@ class EntityTagger(nn.Module):
         return nn.functional.linear(words, self.actions, self.biases)
 
     @torch.no_grad()
-    def inherit(self, smaller: "EntityTagger") -> None:
+    def inherit(self, smaller: EntityTagger) -> None:
         """Take the weights of a tagger with fewer labels."""
         n_tags = len(smaller.biases)
         self.actions[:n_tags] = smaller.actions

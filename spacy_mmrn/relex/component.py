@@ -106,7 +106,7 @@ class RelationExtractor(RewardPipe):
         if not len(words.docs) or all(each.triples is None for each in labels):
             return None
         readings = list(map(self._gold, examples))
-        own = list(map(facts_of, words.texts, readings))
+        own = list(map(facts_of, words.texts, readings, strict=True))
         scorer = Scorer(network, tokens, words, self.memory.recall(words.texts, REACH, own))
         gold = Gold.join(readings, words.layout.bounds)
         with torch.no_grad():
@@ -150,7 +150,7 @@ class RelationExtractor(RewardPipe):
         starts, ends = layout.tokens[firsts] - origins, layout.tokens[lasts] + 1 - origins
         for row in np.argsort(-plausibility(triples, scores)):
             doc, relation = docs[owners[row]], labels[triples[row, 1]]
-            head, tail = map(slice, starts[row].tolist(), ends[row].tolist())
+            head, tail = map(slice, starts[row].tolist(), ends[row].tolist(), strict=True)
             best = Found(head, relation, tail, float(scores[row]))
             found[owners[row]].setdefault((doc[head].text, relation, doc[tail].text), best)
         return [sorted(own.values()) for own in found]

@@ -24,7 +24,7 @@ class Gold(NamedTuple):
     facts: Ints  # which triple it is
 
     @classmethod
-    def join(cls, readings: Sequence[Ints], bounds: Ints) -> "Gold":
+    def join(cls, readings: Sequence[Ints], bounds: Ints) -> Gold:
         rows = np.concatenate(readings)
         docs = np.arange(len(readings)).repeat(list(map(len, readings)))
         triples = rows[:, :3] + bounds[docs, None] * np.array([1, 0, 1])

@@ -27,7 +27,7 @@ class Words(NamedTuple):
     docs: Ints  # (words,) the Doc of each
 
     @classmethod
-    def of(cls, docs: Sequence[Doc]) -> "Words":
+    def of(cls, docs: Sequence[Doc]) -> Words:
         layout = Layout.of(docs)
         return cls(layout, list(map(words_of, docs)), owners_of(layout.bounds))
 

@@ -27,7 +27,7 @@ class Lattice:
     transitions: Floats  # (tags, tags), previous tag first
 
     @classmethod
-    def chain(cls, bounds: Ints, scores: Floats, transitions: Floats) -> "Lattice":
+    def chain(cls, bounds: Ints, scores: Floats, transitions: Floats) -> Lattice:
         """The lattice for tagging: one arc from each position to the next."""
         positions = np.arange(bounds[-1] + 1)
         return cls(bounds, positions[:-1], positions[1:], scores, transitions)
@@ -83,7 +83,7 @@ class Lattice:
         """For each action of `paths` (one an item): best score with it less best without it."""
         return kernels.margins(self._graph, self.regrets, paths.actions)
 
-    def reweighted(self, score_weight: float, bonus: Floats | float = 0.0) -> "Lattice":
+    def reweighted(self, score_weight: float, bonus: Floats | float = 0.0) -> Lattice:
         """The same graphs, scoring `score_weight * f + bonus`. The weight must be positive."""
         return replace(
             self,

@@ -171,7 +171,11 @@ class TopicSegmenter(RewardPipe):
             firsts = np.flatnonzero(np.diff(own, prepend=UNKNOWN))
             lasts = np.flatnonzero(np.diff(own, append=UNKNOWN))
             names = (labels[topic] for topic in own[firsts])
-            found.append(list(map(Segment, starts[firsts].tolist(), ends[lasts].tolist(), names)))
+            found.append(
+                list(
+                    map(Segment, starts[firsts].tolist(), ends[lasts].tolist(), names, strict=True)
+                )
+            )
         return found
 
     def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[list[Segment]]) -> None:
@@ -208,4 +212,4 @@ class TopicSegmenter(RewardPipe):
                         (s.start, s.end, s.label_) for s in doc.spans.get(self.spans_key, ())
                     ]
                     found += topics_at(segments, turns.tokens(row)[0].tolist())
-        return fmean(map(eq, found, expected)) if found else None
+        return fmean(map(eq, found, expected, strict=True)) if found else None

@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     given: Ints  # its topic, or UNKNOWN
 
     @staticmethod
-    def join(parts: Sequence["Evidence"]) -> "Evidence":
+    def join(parts: Sequence[Evidence]) -> Evidence:
         bounds, words, keywords, given = zip(*parts, strict=True)
         lengths = np.concatenate(list(map(np.diff, bounds)))
         stacked = sparse.vstack(words, format="csr")

@@ -23,7 +23,7 @@ class Turns(NamedTuple):
     bounds: Ints  # (docs + 1,) each Doc's turns
 
     @classmethod
-    def of(cls, docs: Sequence[Doc], *, sentences: bool) -> "Turns":
+    def of(cls, docs: Sequence[Doc], *, sentences: bool) -> Turns:
         layout = Layout.of(docs)
         opens = layout.line_starts
         if sentences:

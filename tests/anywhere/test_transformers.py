@@ -128,7 +128,7 @@ def test_a_checkpoint_stored_in_16_bits_trains_and_is_saved_in_32(tiny_transform
     pair = [
         n.get_pipe("transformer").model.transformer for n in (nlp, spacy.load(tmp_path / "saved"))
     ]
-    assert all(map(torch.equal, *(model.parameters() for model in pair)))
+    assert all(map(torch.equal, *(model.parameters() for model in pair), strict=True))
 
 
 def test_windows_of_unlike_length_get_the_states_that_they_would_alone(shared):

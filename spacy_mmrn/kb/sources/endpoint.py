@@ -95,7 +95,7 @@ class Endpoint:
                         raise requests.Timeout
                     if len(body) > MAX_REPLY_BYTES:
                         raise MmrnError(f"{self.place}: a reply is over 512 MB; lower --page-size.")
-        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+        except requests.Timeout, urllib3.exceptions.ReadTimeoutError:
             raise _BadReply(f"no whole reply came in {self.options.timeout:g} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise _BadReply(
@@ -108,7 +108,7 @@ class Endpoint:
         try:
             rows = json.loads(body)["results"]["bindings"]
             return [{name: _term(cell) for name, cell in row.items()} for row in rows]
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             raise _BadReply("the reply was cut off, or is not SPARQL results in JSON") from None
 
     def _check(self, reply: requests.Response, body: bytearray) -> None:
@@ -142,7 +142,7 @@ class Endpoint:
                     return found
         except MmrnError:
             raise
-        except (LookupError, ValueError, AttributeError):
+        except LookupError, ValueError, AttributeError:
             raise MmrnError(
                 f"{self.place}: a reply doesn't answer the query that was sent."
             ) from None

@@ -56,7 +56,7 @@ class WideTable:
     texts: set[str] = field(default_factory=set)
 
     @classmethod
-    def read(cls, path: Path) -> "WideTable":
+    def read(cls, path: Path) -> WideTable:
         name = re.sub(r"(?i)\.[ct]sv(\.gz|\.xz)?$", "", path.name)
         return cls(name, without_total(read_table(path)))
 
