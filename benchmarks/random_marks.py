@@ -16,7 +16,7 @@ NAME = "benchmarks.RandomMarks.v1"
 
 
 class RandomMarks(TextNetwork):
-    def score_marks(self, states: Tensor) -> Tensor:
+    def score_marks(self, states: Tensor, hashes: object) -> Tensor:
         return torch.rand(len(states))
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import spacy
 import srsly
 
-from spacy_mmrn.corpus import read_corpus, write_corpus
+from spacy_mmrn.corpus import make_example, read_corpus, write_corpus
 from spacy_mmrn.corpus.predictions import predict_lines
 from spacy_mmrn.evaluation.metrics import scores_by_label
 from spacy_mmrn.learning import set_f1
@@ -28,7 +29,7 @@ from .common import (
     use_one_thread,
 )
 
-NOISE = 0.3
+NOISE, FOLDS = 0.3, 4
 # The component, the corpus, and for SemEval what is done to its labels.
 CASES = {
     "clean": ("relcat", "relations/semeval2010"),
@@ -91,16 +92,42 @@ def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
     return [*row, 100 - 100 * len(dropped) / len(decisions), found]
 
 
+def cleanlab_f1(data: Path, runs: Path, steps: int) -> float:
+    """How well cleanlab finds the corrupted rows, from the same classifier's held-out folds."""
+    from cleanlab.filter import find_label_issues
+
+    folder, chances = data / CASES["noisy"][1], []
+    lines, dev = corrupt(folder / "train.jsonl.xz"), runs / "select-folds" / "dev.jsonl"
+    write_corpus(dev, corrupt(folder / "dev.jsonl.xz"))
+    folds = [lines[start::FOLDS] for start in range(FOLDS)]
+    for number, fold in enumerate(folds):
+        rest = (line for other in folds if other is not fold for line in other)
+        write_corpus(path := dev.with_name(f"{number}.jsonl"), rest)
+        overrides = {"paths.train": path, "paths.dev": dev, "paths.vectors": VECTORS}
+        overrides |= {"training.max_steps": steps, "components.mmrn_relcat.none": '["Other"]'}
+        nlp = spacy.load(train("relcat", path.with_name(f"{number}-{steps}"), overrides))
+        classifier: Any = nlp.get_pipe("mmrn_relcat")
+        docs = [make_example(nlp, line).predicted for line in fold]
+        chances += classifier.chances(classifier.class_scores(docs))
+    lines = [line for fold in folds for line in fold]
+    labels = classifier.label_numbers(line["label"] for line in lines)
+    flagged = np.flatnonzero(find_label_issues(labels, np.array(chances), n_jobs=1)).tolist()
+    return set_f1(set(flagged), {n for n, line in enumerate(lines) if "meta" in line})
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     names = [case + select for case in CASES for select in ("", "+select")]
     names.remove("perfect+select")
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--only", nargs="*", choices=names, default=names)
     parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--cleanlab", action="store_true", help="needs that package")
     args = parser.parse_args()
     use_one_thread()
     rows = (measure(name, args.data, args.runs, args.steps) for name in args.only)
     print_table(["labels", "dev", "test", "kept %", "F1 of finding the corrupted"], rows)
+    if args.cleanlab:
+        print_table(["cleanlab's F1"], [[100 * cleanlab_f1(args.data, args.runs, args.steps)]])
 
 
 if __name__ == "__main__":

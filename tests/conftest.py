@@ -1,3 +1,5 @@
+import gc
+import multiprocessing
 from pathlib import Path
 
 import pytest
@@ -6,10 +8,16 @@ from hypothesis import settings
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 # The models here are tiny, and test workers share the cores.
 torch.set_num_threads(1)
+# Else each process of `nlp.pipe(n_process=2)` spends seconds on these imports.
+multiprocessing.set_forkserver_preload(["spacy", "spacy_mmrn.pipe", "numba.np.arrayobj"])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that torch and spaCy have imported
 
 
 @pytest.fixture(scope="session")

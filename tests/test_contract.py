@@ -6,6 +6,7 @@ and NEEDS_NO_LABELS.
 
 import importlib
 import json
+import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -174,7 +175,9 @@ def test_the_same_result_in_any_batch(nlp, case, batch_size):
     assert_same(docs[::-1], nlp, case)
 
 
-def test_two_processes_after_the_parent_used_two_threads(nlp, case):
+@pytest.mark.parametrize("start", [None, "fork"])
+def test_two_processes_after_the_parent_used_two_threads(nlp, case, start, monkeypatch):
+    monkeypatch.setattr("spacy.language.mp", multiprocessing.get_context(start))
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
     try:

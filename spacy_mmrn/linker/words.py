@@ -60,7 +60,7 @@ class Words(NamedTuple):
         types["upper"] = [len(text) > 1 and text.isupper() for text in texts]
         _describe(types, *_encode(texts), folded, cuts)
         _correct(types, folded, index.words, index.slips, index.slip_directory)
-        return cls(docs, bounds, types[type_of], folded)
+        return cls(docs, bounds, np.asarray(types.take(type_of)), folded)
 
 
 def _encode(texts: list[str]) -> tuple[np.ndarray, Ints]:

@@ -26,6 +26,7 @@ from .model import Scorer, TripleTagger
 from .rewards import ExtractingBatch, Gold, facts_of, read_gold
 from .space import LONGEST, REACH, Words, plausibility, words_of
 
+IOB_OUTSIDE = 2
 CHUNK = 512  # picks whose tails are scored at once
 HOPELESS = -4.0  # a pick's score, below which prediction doesn't look for tails
 RIVALS = 1  # the wrong triples that an update learns from, for each word
@@ -78,11 +79,15 @@ class RelationExtractor(RewardPipe):
         self.cfg["memory"] = Memory.survey(texts) if self.remember else []
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
-        found = {t.relation for example in examples for t in supervision(example).triples or ()}
-        self.cfg["labels"] = sorted(found.union(self.labels))
+        relations, types = set(self.labels), set()
+        for example in examples:
+            if (triples := supervision(example).triples) is not None:
+                relations |= {triple.relation for triple in triples}
+                types |= {entity.label_ for entity in example.reference.ents}
+        self.cfg |= {"labels": sorted(relations), "types": sorted(types)}
         if not self.labels:
             raise MmrnError(f'[{self.name}] needs lines with "triples", and found none.')
-        return {"n_relations": len(self.labels)}
+        return {"n_relations": len(relations), "n_types": len(types)}
 
     @property
     def memory(self) -> Memory:
@@ -128,6 +133,8 @@ class RelationExtractor(RewardPipe):
             lengths = scorer.lengths(gold.triples[meant][:, ::2].ravel())
             gains = np.eye(LONGEST)[gold.lengths[meant].ravel() - 1]
             problems.append(LatticeProblem.choices(lengths, gains, rng))
+        if network.types is not None:
+            problems += _typing(examples, self.cfg["types"], network.types(tokens), scorer, rng)
         return problems
 
     def loss(self, problem: list[LatticeProblem]) -> Tensor:
@@ -174,6 +181,29 @@ class RelationExtractor(RewardPipe):
 
     def findings(self, cases: Cases) -> dict[str, Findings]:
         return {"triples": relation_findings(cases, judge_triples)}
+
+
+def _typing(
+    examples: Sequence[Example], types: list[str], scores: Tensor, scorer: Scorer, rng: Any
+) -> list[LatticeProblem]:
+    """Where lines have entities too, their types and lengths teach what arguments look like."""
+    layout, columns = scorer.words.layout, {label: n for n, label in enumerate(types, 1)}
+    gains, ends = np.zeros(scores.shape), []
+    for example, at in zip(examples, layout.token_bounds.tolist(), strict=False):
+        if len(example.reference) != len(example.predicted):
+            continue
+        gains[at : at + len(example), 0] = example.reference.to_array("ENT_IOB") == IOB_OUTSIDE
+        for entity in (each for each in example.reference.ents if each.label_ in columns):
+            gains[at + entity.start : at + entity.end, columns[entity.label_]] = 1
+            ends.append((at + entity.start, at + entity.end))
+    if not ends:
+        return []
+    firsts, afters = layout.tokens.searchsorted(ends).T
+    known, lengths = gains.any(axis=1), np.eye(LONGEST)[(afters - firsts).clip(1, LONGEST) - 1]
+    return [
+        LatticeProblem.choices(scores[known], gains[known], rng),
+        LatticeProblem.choices(scorer.lengths(afters - 1), lengths, rng),
+    ]
 
 
 def _search_tails(scorer: Scorer, picks: Ints, above: float = -np.inf) -> tuple[Ints, Floats]:

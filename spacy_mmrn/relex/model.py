@@ -25,7 +25,7 @@ def build_triple_tagger(tok2vec: Tok2Vec, hidden_width: int = 96) -> Model:
 
 
 class TripleTagger(nn.Module):
-    def __init__(self, hidden_width: int, *, width: int, n_relations: int) -> None:
+    def __init__(self, hidden_width: int, *, width: int, n_relations: int, n_types: int) -> None:
         super().__init__()
         self.dropout, self.roles = Dropout(), nn.Linear(width, 5 * hidden_width)
         self.upper = nn.Linear(hidden_width, n_relations)
@@ -33,6 +33,7 @@ class TripleTagger(nn.Module):
         self.distances = nn.Parameter(torch.randn(BUCKETS.max() + 1, hidden_width) * 0.1)
         self.lower, self.lengths = nn.Linear(hidden_width, 1), nn.Parameter(torch.zeros(LONGEST))
         self.remembered = nn.Parameter(torch.zeros(2, N_FEATURES))
+        self.types = nn.Linear(width, n_types + 1) if n_types else None
         self.known_name = nn.Parameter(torch.zeros(1))
         for layer in self.upper, self.lower:
             nn.init.constant_(layer.bias, -1.0)

@@ -37,6 +37,11 @@ class NaiveBayes(nn.Module):
         # Words are not independent, so evidence grows more slowly than their number.
         return WEIGHT * (features @ self.table.numpy()) / np.sqrt(np.diff(features.indptr))[:, None]
 
+    def salience(self, hashes: Hashes) -> Floats:
+        """How far each word favours some classes over others. An unseen one may, so it gets 1."""
+        spreads = np.ptp(self.table.numpy()[hashes % len(self.table)], axis=1)
+        return np.where(spreads > 0, spreads, np.float32(1))
+
     def _features(self, hashes: Hashes, places: Ints, bounds: Ints) -> csr_array:
         """(texts, rows): whether each text has each word, or each pair of neighbours."""
         texts = owners_of(bounds)

@@ -25,7 +25,7 @@ from ..evaluation.classes import best_class, class_findings
 from ..evaluation.findings import Cases, Findings
 from ..learning import Phase, Problem, SampledProblem, search_lattice
 from ..pipe import BATCH_WORDS, batches
-from ..search import Paths
+from ..search import Lattice, Paths
 from .model import TextNetwork
 from .rewards import ClassifyingBatch
 from .space import SHARES, MarkSpace
@@ -103,7 +103,7 @@ class TextCategorizer(ClassifierPipe):
         phase = Phase.at(self.cfg["updates"], self.warm_start)
         paths, marks = texts.space.plain(), None
         if self.structure != "none" and phase is not Phase.WARM_START:
-            lattice, scores = texts.space.lattice(network.score_marks(texts.states))
+            lattice, scores = texts.lattice(network)
             reward = self.reward_function(ClassifyingBatch(labels, texts.judge))
             marks = SampledProblem(
                 lattice, scores, None, reward, self.make_rng(), self.beam_width, SAMPLES
@@ -130,7 +130,7 @@ class TextCategorizer(ClassifierPipe):
         space = texts.space
         paths = space.plain()
         if self.structure != "none":
-            lattice, _ = space.lattice(network.score_marks(texts.states))
+            lattice, _ = texts.lattice(network)
             paths = search_lattice(lattice, self.beam_width)
         firsts, lasts, offsets = space.stretches(paths)
         origins = texts.layout.token_bounds[texts.rows].repeat(np.diff(offsets))
@@ -185,6 +185,9 @@ class _Texts:
         self.states = tokens.index_select(0, torch.from_numpy(self.tokens))
         bounds = np.append(0, lengths[self.rows].cumsum())
         self.space = MarkSpace(component.structure, component.share, bounds)
+
+    def lattice(self, network: TextNetwork) -> tuple[Lattice, Tensor]:
+        return self.space.lattice(network.score_marks(self.states, self.hashes[:, 1]))
 
     def embed(self, network: TextNetwork) -> Tensor:
         return network.embed(network.types(self.component.vocab, self.hashes), self.states)

@@ -8,13 +8,14 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ..encoders.context import Summary
-from ..encoders.spelling import WordTypes
+from ..encoders.spelling import Hashes, WordTypes
 from ..learning.selection import SelectionPolicy
 from ..networks import Dropout, Tok2Vec, pool, task_model
 from .bayes import NaiveBayes
 from .space import Structures
 
 LETTER_FILTERS, LEXICON_ROWS, WORD_DROPOUT = 32, 24_000, 0.1
+SALIENCE = 2.0
 
 
 @registry.architectures("spacy_mmrn.TextClassifier.v1")
@@ -39,8 +40,12 @@ class TextNetwork(nn.Module):
         self.classes = nn.Linear(2 * size, n_labels)
         self.selector, self.bayes = SelectionPolicy(), NaiveBayes(n_labels)
 
-    def score_marks(self, states: Tensor) -> Tensor:
-        return self.policy(states)[:, 0]
+    def score_marks(self, states: Tensor, hashes: Hashes) -> Tensor:
+        """Few rewards are seen before a small corpus is overfitted, so counts give a start."""
+        scores = self.policy(states)[:, 0]
+        if self.phrases is not None:
+            return scores
+        return scores + SALIENCE * torch.from_numpy(self.bayes.salience(hashes))
 
     def embed(self, words: Tensor, states: Tensor) -> Tensor:
         return words if self.context is None else words + self.context(self.dropout(states))

@@ -41,6 +41,7 @@ def task(request, tmp_path):
     case, nlp = CASES[request.param], spacy.blank("en")
     srsly.write_jsonl(corpus := tmp_path / "corpus.jsonl", case.RECORDS)
     overrides = {"paths.train": str(corpus), "paths.dev": str(corpus)}
+    steps = 2 * getattr(case, "STEPS", 40)
     settings = getattr(case, "SETTINGS", {})
     overrides |= {f"components.{case.FACTORY}.{key}": value for key, value in settings.items()}
     case.prepare(nlp)
@@ -50,7 +51,7 @@ def task(request, tmp_path):
     return (
         request.param,
         case,
-        overrides | {"training.max_steps": 120, "training.eval_frequency": 120},
+        overrides | {"training.max_steps": steps, "training.eval_frequency": steps},
     )
 
 

@@ -241,6 +241,7 @@ def test_a_bad_setting_is_named(setting):
         spacy.blank("en").add_pipe("mmrn_kbqa", config=setting)
 
 
+@pytest.mark.slow
 def test_a_short_run_on_pathquestion(shared_data):
     folder, nlp = shared_data / "kbqa/pathquestion/pq-2h", spacy.blank("en")
     nlp.add_pipe("mmrn_kb").load(folder / "kb")

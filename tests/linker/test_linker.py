@@ -274,6 +274,7 @@ def test_a_long_text_is_linked_to_its_end(nlp):
     assert len(doc.ents) == 1201
 
 
+@pytest.mark.slow
 def test_a_short_run_on_real_tweets_beats_the_dictionary(shared_data):
     folder = shared_data / "linking" / "neel2014"
     fix_random_seed(0)

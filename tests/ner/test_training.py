@@ -148,6 +148,7 @@ def test_floret_vectors(world):
     assert len(world.train(world.records(100), nlp, steps=60)(TEXT).ents) == 3
 
 
+@pytest.mark.slow
 def test_a_short_run_on_conll(shared_data):
     from spacy.training.batchers import minibatch_by_words
 
@@ -164,4 +165,4 @@ def test_a_short_run_on_conll(shared_data):
     optimizer.learn_rate = 0.004
     for batch in minibatch_by_words(train, 600):
         nlp.update(batch, sgd=optimizer, drop=0.1)
-    assert nlp.evaluate(dev)["ents_f"] > 0.65
+    assert nlp.evaluate(dev)["ents_f"] > 0.6

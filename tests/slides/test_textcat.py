@@ -41,7 +41,9 @@ def test_the_policy_learns_to_keep_the_word_that_matters(nlp):
 
 def test_deleted_words_do_not_reach_the_classifier(nlp, monkeypatch):
     network = nlp.get_pipe("mmrn_textcat").shim.averaged
-    monkeypatch.setattr(network, "score_marks", lambda states: -torch.arange(len(states)).float())
+    monkeypatch.setattr(
+        network, "score_marks", lambda states, _: -torch.arange(len(states)).float()
+    )
 
     def chances(*last):
         doc = nlp(Doc(nlp.vocab, [*FILLERS[:5], *last]))
