@@ -48,3 +48,5 @@ def log_sum_exp(scores: Tensor, items: Ints) -> Tensor:
 
 
 objectives.register("softmax-margin", func=SoftmaxMargin())
+# With a soft reference, a rare label that the model ranks far down gets no gradient at all.
+objectives.register("hard-softmax-margin", func=SoftmaxMargin(sharpness=1000.0))

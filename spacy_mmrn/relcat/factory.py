@@ -28,7 +28,7 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
         "none": ["none", "NA", "no_relation"],
         "select": False,
         "warm_start": 300,
-        "objective": "softmax-margin",
+        "objective": "hard-softmax-margin",
         "reward": "label",
         "beam_width": 0,
         "scorer": {"@scorers": "spacy_mmrn.RelationScorer.v1"},
