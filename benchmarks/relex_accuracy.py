@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=CORPORA)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=3000)
-    parser.add_argument("--objective", default="max-margin")
+    parser.add_argument("--objective", default="hard-softmax-margin")
     parser.add_argument("--peer", help="a pipeline whose `ner` is timed beside the last model")
     args = parser.parse_args()
     use_one_thread()

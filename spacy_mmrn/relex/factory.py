@@ -23,7 +23,7 @@ from .. import extension  # noqa: F401 (registers `._.mmrn`)
         "recall_bias": 0.0,
         "remember": True,
         "warm_start": 500,
-        "objective": "max-margin",
+        "objective": "hard-softmax-margin",
         "reward": "triples",
         "beam_width": 3,
         "scorer": {"@scorers": "spacy_mmrn.RelationScorer.v1"},

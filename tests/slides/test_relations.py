@@ -133,3 +133,18 @@ def test_the_example_goes_from_texts_to_an_answer(tmp_path, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/facts/run.py"))["main"](tmp_path)
     fact, answer = capsys.readouterr().out.splitlines()[-2:]
     assert answer.partition("? ")[2] == fact.split()[-1].rstrip(".")
+
+
+def test_entity_types_are_learned_on_the_side(train):
+    def typed(line):
+        names = dict.fromkeys(name for triple in line["triples"] for name in triple[::2])
+        starts = {line["text"].rindex(name): name for name in names}
+        spans = [
+            {"start": at, "end": at + len(name), "label": "NAME"} for at, name in starts.items()
+        ]
+        return line | {"spans": spans, "partial": not spans}
+
+    nlp = train("mmrn_relex", map(typed, visits(40)), 30)
+    component, doc = nlp.get_pipe("mmrn_relex"), nlp.make_doc("Bakilo visited Tusemo and Darni .")
+    types = component.shim.averaged.types(component.encode([doc])).argmax(dim=1)
+    assert types.tolist() == [1, 0, 1, 0, 1, 0]
