@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from ..arrays import Floats, Ints
 
 REFIT, FITTED = 50, 5000  # batches between fits of the noise, and the examples that they use
-NOISES, SHARPNESSES = np.linspace(0, 0.7, 71) + 1e-4, np.geomspace(0.5, 8, 25)
+SUREST, MOST_NOISE = 0.25, 0.7  # shares of the examples
+SHARPNESSES = np.geomspace(0.5, 8, 25).tolist()
 
 
 class SelectionPolicy(nn.Module):
@@ -60,31 +61,40 @@ class Selector:
         self.batches += 1
         assert self.shares is not None
         scores, labels = _stack(cases)
-        right, wrong = self._explanations(scores, labels, self.noise, self.sharpness)
+        right, wrong = self._explanations(scores, labels, self.sharpness)
         own = scores[np.arange(len(labels)), labels]
         odds = np.log(right / (wrong + 1e-12)).clip(-10, 10)
         features = np.column_stack([odds, own, own - scores.max(axis=1), np.ones(len(own))])
         return features, (right - wrong) / (right + wrong)
 
     def _explanations(
-        self, scores: Floats, labels: Ints, noise: float | Floats, sharpness: float
+        self, scores: Floats, labels: Ints, sharpness: float
     ) -> tuple[Floats, Floats]:
         """How likely each label is as the true one, and as a random one that is not."""
         assert self.shares is not None
         chances = np.exp(sharpness * (scores - scores.max(axis=1, keepdims=True)))
         true = chances[np.arange(len(labels)), labels] / chances.sum(axis=1)
-        drawn = noise * self.shares[labels]
-        return true * (1 - noise + drawn) + 1e-12, (1 - true) * drawn
+        drawn = self.noise * self.shares[labels]
+        return true * (1 - self.noise + drawn) + 1e-12, (1 - true) * drawn
 
     def _fit(self) -> None:
         cases = list(self.cases.values())
         scores, labels = _stack(cases[:: len(cases) // FITTED + 1])
-        self.shares = (np.bincount(labels, minlength=scores.shape[1]) + 1) / len(labels)
+        self.shares = (np.bincount(labels, minlength=scores.shape[1]) + 1) / (
+            len(labels) + scores.shape[1]
+        )
 
-        parts = (self._explanations(scores, labels, NOISES[:, None], each) for each in SHARPNESSES)
-        fits = np.array([np.log(right + wrong).mean(axis=1) for right, wrong in parts])
-        row, column = divmod(int(fits.argmax()), len(NOISES))
-        self.sharpness, self.noise = SHARPNESSES[row], NOISES[column]
+        # By likelihood alone, a classifier that has learned the noise would leave none to explain.
+        # Where it is surest it is seldom wrong, so there a disagreement is the label's fault.
+        best, margins = scores.argmax(axis=1), np.ptp(np.sort(scores)[:, -2:], axis=1)
+        is_sure = margins >= np.quantile(margins, 1 - SUREST)
+        differing = (best != labels)[is_sure].mean() / (1 - self.shares[best[is_sure]].mean())
+        self.noise = float(np.clip(differing, 1e-4, MOST_NOISE))
+
+        def fit(sharpness: float) -> float:
+            return np.log(np.add(*self._explanations(scores, labels, sharpness))).mean()
+
+        self.sharpness = max(SHARPNESSES, key=fit)
 
 
 def _stack(cases: Sequence[Case]) -> tuple[Floats, Ints]:
