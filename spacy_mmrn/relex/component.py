@@ -201,7 +201,7 @@ def _typing(
     firsts, afters = layout.tokens.searchsorted(ends).T
     known, lengths = gains.any(axis=1), np.eye(LONGEST)[(afters - firsts).clip(1, LONGEST) - 1]
     return [
-        LatticeProblem.choices(scores[known], gains[known], rng),
+        LatticeProblem.choices(scores[torch.from_numpy(known)], gains[known], rng),
         LatticeProblem.choices(scorer.lengths(afters - 1), lengths, rng),
     ]
 
