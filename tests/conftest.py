@@ -16,6 +16,11 @@ torch.set_num_threads(1)
 multiprocessing.set_forkserver_preload(["spacy", "spacy_mmrn.pipe", "numba.np.arrayobj"])
 
 
+def pytest_collection_modifyitems(items):
+    """These need few kernels, so they run while CI's other process compiles the rest."""
+    items.sort(key=lambda item: item.path.parent.name not in ("corpus", "encoders", "ner"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that torch and spaCy have imported
 
