@@ -1,6 +1,5 @@
-"""The starter's corpora for the slides' models, made from its questions and its facts."""
+"""The starter's corpora for the slides' models, made from its questions and statements."""
 
-from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -52,22 +51,8 @@ def _dialogue(writer: Writer) -> dict[str, Any]:
     return {"turns": turns if writer.split == "test" else [turn["text"] for turn in turns]}
 
 
-def _statement(writer: Writer) -> dict[str, Any]:
-    """The triples are those of the knowledge base, as distant supervision would give them."""
-    line, world = writer.text(), writer.world
-    triples = [
-        {"head": line["text"][head["start"] : head["end"]], "relation": relation}
-        | {"tail": line["text"][tail["start"] : tail["end"]], "head_span": head, "tail_span": tail}
-        for head, tail in permutations(line["spans"], 2)
-        for relation in ("country", "continent")
-        if tail["kb_id"] in world.follow(head["kb_id"], relation)
-    ]
-    return line | {"triples": triples}
-
-
 def _pair(writer: Writer) -> dict[str, Any]:
-    while len((line := _statement(writer))["spans"]) < 2:
-        pass
+    line = writer.statement()
     head, tail = writer.random.sample(line["spans"], 2)
     stated = (
         t["relation"] for t in line["triples"] if (t["head_span"], t["tail_span"]) == (head, tail)
@@ -75,4 +60,4 @@ def _pair(writer: Writer) -> dict[str, Any]:
     return {"text": line["text"], "head": head, "tail": tail, "label": next(stated, "none")}
 
 
-LINES = {"textcat": _classified, "topics": _dialogue, "relex": _statement, "relcat": _pair}
+LINES = {"textcat": _classified, "topics": _dialogue, "relex": Writer.statement, "relcat": _pair}

@@ -231,3 +231,26 @@ questions:
       - "how many inhabitants are there in {topic}'s capital"
       - "do you know how many people live in {topic}'s capital"
       - "[what is the number of|count the] people in the capital of {topic}"
+
+# Each says how a person is related to a city, and in which country that lies.
+statements:
+  born_in:
+    - "{person} was born in {city}, {country}"
+    - "{person}, born in {city} in {country}, [retired|spoke]"
+    - "{person} was born in {city}, a city in {country}"
+    - "{city}, {country}, is where {person} was born"
+    - "[we hear|they say] that {person} was born in {city} in {country}"
+    - "{person} was born near the centre of {city}, which is in {country}"
+    - "born in {city}, {country}, {person} [left|travelled] early"
+    - "{person}, who was born in {city}, {country}, [resigned|won]"
+    - "{person}, who was born in {city}, a town in {country}, agreed"
+  works_in:
+    - "{person} works in {city}, {country}"
+    - "{person}, working in {city} in {country}, [retired|spoke]"
+    - "{person} works in {city}, a city in {country}"
+    - "{city}, {country}, is where {person} works"
+    - "[we hear|they say] that {person} works in {city} in {country}"
+    - "{person} works near the centre of {city}, which is in {country}"
+    - "working in {city}, {country}, {person} [left|travelled] early"
+    - "{person}, who works in {city}, {country}, [resigned|won]"
+    - "{person}, who works in {city}, a town in {country}, agreed"

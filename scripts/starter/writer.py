@@ -41,7 +41,22 @@ class Writer:
     def text(self) -> dict[str, Any]:
         """One or two sentences, with linked spans. People are not in the knowledge base."""
         count = self.random.choice([1, 1, 2])
-        pattern = " ".join(self._sentence() for _ in range(count))
+        return self._fill(" ".join(self._sentence() for _ in range(count)))
+
+    def statement(self) -> dict[str, Any]:
+        """A sentence, with its triples."""
+        relation, wordings = self.random.choice(list(self.wordings["statements"].items()))
+        line = self._fill(f"{_capital(pattern := self._pick(wordings))}.")
+        spans = dict(zip(_SLOT.findall(pattern), line["spans"], strict=True))
+        names = {slot: line["text"][span["start"] : span["end"]] for slot, span in spans.items()}
+        line["triples"] = [
+            {"head": names[head], "relation": label, "tail": names[tail]}
+            | {"head_span": spans[head], "tail_span": spans[tail]}
+            for head, label, tail in [("person", relation, "city"), ("city", "country", "country")]
+        ]
+        return line
+
+    def _fill(self, pattern: str) -> dict[str, Any]:
         names = {**self._cast(""), **self._cast("other_")}
         text, spans = "", []
         for position, part in enumerate(_SLOT.split(pattern)):
