@@ -44,6 +44,10 @@ def drop_rows(rows: Tensor, rate: float) -> Tensor:
     return rows * (torch.rand(len(rows), 1, device=rows.device) >= rate) if rate else rows
 
 
+def take_rows(table: Tensor, rows: Ints) -> Tensor:
+    return table.index_select(0, torch.as_tensor(rows, device=table.device))
+
+
 def pool(rows: Tensor, bounds: Ints, mode: str) -> Tensor:
     """The "mean" or the "max" of each group of rows."""
     every, starts = (
@@ -69,8 +73,8 @@ class NetworkShim(PyTorchShim):
     """Holds the module that `build(**shapes)` makes, once the data has settled its shapes.
 
     `trained` is the module that takes gradients. `averaged` is the one that predicts and is
-    saved: always in evaluation mode, so threads can share it. If it has a `forget()` method,
-    that is called whenever its weights change.
+    saved: always in evaluation mode, so threads can share it. Whenever its weights change,
+    `forget()` is called on each of its modules that has one.
 
     Its weights go to the pipeline's GPU, if there is one, unless `on_host` is set. Its buffers are
     tables that numpy reads, so they never do.
@@ -115,8 +119,9 @@ class NetworkShim(PyTorchShim):
         self._model.zero_grad(set_to_none=True)
         if self._average is not None:
             self._average.add(self._model)
-            if hasattr(self.averaged, "forget"):
-                self.averaged.forget()
+            for module in self.averaged.modules():
+                if hasattr(module, "forget"):
+                    module.forget()
 
     def to_bytes(self) -> bytes:
         # Plain arrays, where Thinc's own shim would pickle.

@@ -1,15 +1,16 @@
 """Words in context: a BiLSTM over packed lanes, and a memory of a word's other mentions."""
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..arrays import Ints, number_distinct, owners_of
-from ..jit import kernel
-from ..networks import Dropout, drop_rows, gelu, pool
-from .recurrence import run_lstm
+from ..networks import Dropout, drop_rows, gelu, pool, take_rows
+from .products import Dense, predicts_on_cpu
+from .recurrence import Direction, lay_out_directions, run_lstm
+from .windows import cut_windows, pack_lanes
 
 # The LSTM reads windows of this many words, with a margin on each side, so that one long text
 # is as parallel as many short ones.
@@ -20,71 +21,10 @@ RESET = 1e6
 MEMORY_DROPOUT = 0.1
 
 
-class Windows(NamedTuple):
-    """Overlapping stretches of texts. Their cores tile the texts."""
-
-    starts: Ints
-    ends: Ints
-    core_starts: Ints
-    core_ends: Ints
-
-
-@kernel
-def cut_windows(bounds: Ints, size: int, margin: int) -> Windows:
-    """Cut each text into the fewest even cores of at most `size`, whatever else is in the batch."""
-    counts = (bounds[1:] - bounds[:-1] + size - 1) // size
-    cuts, window = np.empty((4, counts.sum()), np.int64), 0
-    for text, count in enumerate(counts):
-        first, last = bounds[text], bounds[text + 1]
-        for place in range(count):
-            start = first + place * (last - first) // count
-            end = first + (place + 1) * (last - first) // count
-            cuts[0, window], cuts[1, window] = max(start - margin, first), min(end + margin, last)
-            cuts[2, window], cuts[3, window] = start, end
-            window += 1
-    return Windows(cuts[0], cuts[1], cuts[2], cuts[3])
-
-
-class Lanes(NamedTuple):
-    """Windows packed into a (steps, lanes) grid, with a reset between neighbours."""
-
-    words: Tensor  # (steps, lanes): the word in each cell; the number of words means a reset
-    cells: Tensor  # (words,): the flat index of the cell whose output is that word's
-
-    @classmethod
-    def pack(cls, bounds: Ints, device: torch.device) -> Lanes:
-        windows = cut_windows(bounds, WINDOW, MARGIN)
-        order = np.argsort(windows.starts - windows.ends, kind="stable")
-        return cls(*(torch.as_tensor(a, device=device) for a in _first_fit(windows, order)))
-
-
-@kernel
-def _first_fit(windows: Windows, order: Ints) -> tuple[Ints, Ints]:
-    starts, ends, core_starts, core_ends = windows
-    steps, n_words = ends[order[0]] - starts[order[0]], ends[-1]
-    used = np.zeros(len(order), np.int64)
-    lanes, firsts = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
-    for window in order:
-        lane, length = 0, ends[window] - starts[window]
-        while used[lane] + length > steps:
-            lane += 1
-        lanes[window], firsts[window] = lane, used[lane]
-        used[lane] += length + 1
-    n_lanes = lanes.max() + 1
-    words, cells = np.full((steps, n_lanes), n_words), np.empty(n_words, np.int64)
-    for window in order:
-        for word in range(starts[window], ends[window]):
-            step = firsts[window] + word - starts[window]
-            words[step, lanes[window]] = word
-            if core_starts[window] <= word < core_ends[window]:
-                cells[word] = step * n_lanes + lanes[window]
-    return words, cells
-
-
 class PackedLstm(nn.Module):
     """A BiLSTM over texts of any lengths in one rectangular call.
 
-    Torch's fast CPU kernel takes only rectangles. So texts share lanes, and one more input, with
+    Torch's fast kernels take only rectangles. So texts share lanes, and one more input, with
     a negative weight on every gate, resets the state between them. Shut gates pass no gradient,
     so training leaves those weights negative.
     """
@@ -96,15 +36,24 @@ class PackedLstm(nn.Module):
             if name.startswith("weight_ih"):
                 weights.data[:, -1] = -1.0
 
-    def forward(self, words: Tensor, lanes: Lanes) -> Tensor:
-        inputs = nn.functional.pad(words, (0, 1, 0, 1))
+    def forward(self, rows: Tensor, bounds: Ints, row_of: Ints | None = None) -> Tensor:
+        """Each word's states. Where words share their input, `row_of` gives each one's row."""
+        windows = cut_windows(bounds, WINDOW, MARGIN)
+        row_of = np.arange(len(rows)) if row_of is None else row_of
+        if predicts_on_cpu(self, rows):
+            return run_lstm(self._directions, rows, row_of, windows)
+        words, cells = pack_lanes(windows)
+        inputs = nn.functional.pad(rows, (0, 1, 0, 1))
         inputs[-1, -1] = RESET
-        grid = inputs.index_select(0, lanes.words.flatten())
-        if lanes.words.shape[1] == 1 and grid.is_cpu and not torch.is_grad_enabled():
-            states = run_lstm(self.lstm, grid)
-        else:
-            states = self.lstm(grid.view(*lanes.words.shape, -1))[0].flatten(0, 1)
-        return states.index_select(0, lanes.cells)
+        grid = take_rows(inputs, np.append(row_of, len(rows))[words.ravel()])
+        return take_rows(self.lstm(grid.view(*words.shape, -1))[0].flatten(0, 1), cells)
+
+    @cached_property
+    def _directions(self) -> list[Direction]:
+        return lay_out_directions(self.lstm, self.lstm.input_size - 1)
+
+    def forget(self) -> None:
+        vars(self).pop("_directions", None)
 
 
 class MentionMemory(nn.Module):
@@ -112,7 +61,7 @@ class MentionMemory(nn.Module):
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
-        self.message = nn.Linear(input_width, width + 1)  # the last output weighs the others
+        self.message = Dense(input_width, width + 1)  # the last output weighs the others
 
     def forward(self, states: Tensor, groups: Tensor) -> Tensor:
         messages = self.message(states)
@@ -129,15 +78,15 @@ class ContextLayer(nn.Module):
     def __init__(self, width: int, hidden_width: int, memory_width: int) -> None:
         super().__init__()
         self.lstm, self.dropout = PackedLstm(width, hidden_width), Dropout()
-        self.mix = nn.Linear(2 * hidden_width, width)
+        self.mix = Dense(2 * hidden_width, width)
         self.memory = MentionMemory(2 * hidden_width, memory_width) if memory_width else None
-        self.recall = nn.Linear(memory_width, width, bias=False) if memory_width else None
+        self.recall = Dense(memory_width, width, bias=False) if memory_width else None
 
-    def forward(self, words: Tensor, lanes: Lanes, groups: Tensor) -> Tensor:
-        states = self.dropout(self.lstm(words, lanes))
-        mixed = self.mix(states).add_(words)
+    def forward(self, rows: Tensor, bounds: Ints, row_of: Ints | None, groups: Tensor) -> Tensor:
+        states = self.dropout(self.lstm(rows, bounds, row_of))
+        mixed = self.mix(states).add_(rows if row_of is None else take_rows(rows, row_of))
         if self.memory is not None and self.recall is not None:
-            mixed.addmm_(self.memory(states, groups), self.recall.weight.T)
+            mixed.add_(self.recall(self.memory(states, groups)))
         return gelu(mixed)
 
 
@@ -155,4 +104,4 @@ class Summary(nn.Module):
         self.lstm = PackedLstm(width, width // 2)
 
     def forward(self, rows: Tensor, bounds: Ints) -> Tensor:
-        return pool(self.lstm(rows, Lanes.pack(bounds, rows.device)), bounds, "max")
+        return pool(self.lstm(rows, bounds), bounds, "max")

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from ..arrays import Ints, number_distinct, offsets_of
 from ..jit import kernel
-from ..networks import Dropout, drop_rows, pool
+from ..networks import Dropout, drop_rows, pool, take_rows
+from .products import Dense
 from .vectors import StaticVectors
 
 Hashes = NDArray[np.uint64]
@@ -39,7 +40,7 @@ class Letters(nn.Module):
     def __init__(self, filters: int) -> None:
         super().__init__()
         self.embed = nn.Embedding(LETTER_ROWS, LETTER_WIDTH)
-        self.filters = nn.Linear(LETTER_WINDOW * LETTER_WIDTH, filters)
+        self.filters = Dense(LETTER_WINDOW * LETTER_WIDTH, filters)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         edge = EDGE_LETTERS
@@ -104,15 +105,18 @@ class WordTypes(nn.Module):
         self.vectors = StaticVectors(vector_width) if vector_width else None
         # Names are easy to learn by heart, so the inputs take more dropout than the states.
         self.dropout, self.word_dropout = Dropout(share=5 / 3), word_dropout
-        self.mix = nn.Linear(filters + SHAPE_WIDTH + LEXICON_WIDTH + vector_width, width)
+        self.mix = Dense(filters + SHAPE_WIDTH + LEXICON_WIDTH + vector_width, width)
         self.norm = nn.LayerNorm(width)
         nn.init.constant_(self.norm.weight, 0.5)
 
     def forward(self, vocab: Vocab, hashes: Hashes) -> Tensor:
         """A vector for each row of `word_hashes`."""
+        return take_rows(*self.distinct(vocab, hashes))
+
+    def distinct(self, vocab: Vocab, hashes: Hashes) -> tuple[Tensor, Ints]:
+        """A vector for each distinct word, and the number of each row's."""
         firsts, type_of = number_distinct(np.ascontiguousarray(hashes[:, 0]))
-        types = self._embed(vocab, *hashes[firsts].T)
-        return types.index_select(0, torch.as_tensor(type_of, device=types.device))
+        return self._embed(vocab, *hashes[firsts].T), type_of
 
     def _embed(self, vocab: Vocab, orths: Hashes, lowers: Hashes, shapes: Hashes) -> Tensor:
         strings, rate = vocab.strings, self.word_dropout if self.training else 0.0

@@ -14,13 +14,14 @@ from thinc.types import Floats2d
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Ints, number_distinct
 from ..errors import MmrnError
-from ..networks import NetworkShim, Tok2Vec, split_by_doc
-from .context import ContextLayer, Lanes, cut_windows, mention_groups
+from ..networks import NetworkShim, Tok2Vec, split_by_doc, take_rows
+from .context import ContextLayer, mention_groups
 from .layout import Layout
 from .spelling import Hashes, WordTypes, word_hashes
 from .vectors import vector_width
+from .windows import cut_windows
 
 # A longer text is read in overlapping passages, one at a time, which bounds the working memory.
 PASSAGE, PASSAGE_MARGIN = 16_384, 64
@@ -96,14 +97,14 @@ class WordEncoder(nn.Module):
 
     def _read(self, vocab: Vocab, hashes: Hashes, openings: Bools, bounds: Ints) -> Tensor:
         device = self.opening.device
-        words = self.types(vocab, hashes)
-        marks = torch.as_tensor(openings[:, None].astype(np.float32), device=device)
-        words = words.addcmul(marks, self.opening)
-        lanes = Lanes.pack(bounds, device)
+        types, type_of = self.types.distinct(vocab, hashes)
+        firsts, row_of = number_distinct((2 * type_of + openings).view(np.uint64))
+        marks = torch.as_tensor(openings[firsts, None].astype(np.float32), device=device)
+        rows = take_rows(types, type_of[firsts]).addcmul_(marks, self.opening)
         groups = torch.as_tensor(mention_groups(bounds, hashes[:, 1]), device=device)
-        for layer in self.layers:
-            words = layer(words, lanes, groups)
-        return words
+        for depth, layer in enumerate(self.layers):
+            rows = layer(rows, bounds, None if depth else row_of, groups)
+        return rows if self.layers else take_rows(rows, row_of)
 
 
 def _vary_layout(layout: Layout, may_join: bool) -> tuple[Ints, Bools]:

@@ -15,7 +15,7 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ..arrays import offsets_of
-from ..encoders.context import Lanes, PackedLstm
+from ..encoders.context import PackedLstm
 from ..linker.scorer import LinkScorer
 from ..networks import Dropout, Tok2Vec, task_model
 from .choice import SymbolTable
@@ -156,8 +156,8 @@ class QueryScorer(nn.Module):
         present = readings.rows != PADDING
         rows = np.where(readings.rows == MASK, len(tokens) - 1, readings.rows)[present]
         words = tokens.index_select(0, torch.from_numpy(rows))
-        lanes = Lanes.pack(offsets_of(present.sum(axis=1)), words.device)
-        words = self.dropout(self.lstm(words, lanes) * 2 + words)
+        bounds = offsets_of(present.sum(axis=1))
+        words = self.dropout(self.lstm(words, bounds) * 2 + words)
         cells = torch.from_numpy(np.flatnonzero(present))
         words = words.new_zeros(present.size, words.shape[1]).index_copy(0, cells, words)
         words = words.view(*present.shape, -1)

@@ -7,7 +7,7 @@ from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
 
-from ..encoders.context import Lanes, PackedLstm
+from ..encoders.context import PackedLstm
 from ..networks import Dropout, Tok2Vec, pool, task_model
 from .correction import WORD_ROWS
 from .space import Turns
@@ -34,7 +34,7 @@ class TopicTagger(nn.Module):
         words = tokens.index_select(0, torch.as_tensor(turns.layout.tokens, device=tokens.device))
         pooled = [pool(words, turns.word_bounds, mode) for mode in ("max", "mean")]
         own = self.turn(self.dropout(torch.cat(pooled, dim=1)))
-        states = self.lstm(own, Lanes.pack(turns.bounds, own.device))
+        states = self.lstm(own, turns.bounds)
         scores = self.output(self.dropout(torch.cat([own, states], dim=1)))
         topics, opening = scores[:, :-1], scores[:, -1:]
         return torch.stack([topics + opening, topics], dim=2).flatten(1)

@@ -7,20 +7,20 @@ from spacy_mmrn.arrays import offsets_of
 from spacy_mmrn.encoders.context import (
     MARGIN,
     WINDOW,
-    Lanes,
     MentionMemory,
     PackedLstm,
-    cut_windows,
 )
 from spacy_mmrn.encoders.layout import Layout
+from spacy_mmrn.encoders.products import Dense
 from spacy_mmrn.encoders.spelling import Letters, Lexicon
+from spacy_mmrn.encoders.windows import cut_windows
 
 
 def test_packed_texts_get_the_states_and_gradients_that_they_would_alone():
     torch.manual_seed(0)
     lengths = [3, 0, 40, 1, 7, 12, 5]
     lstm, words = PackedLstm(6, 5), torch.randn(sum(lengths), 6)
-    packed = lstm(words, Lanes.pack(offsets_of(lengths), words.device))
+    packed = lstm(words, offsets_of(lengths))
     texts = [torch.nn.functional.pad(text, (0, 1)) for text in words.split(lengths) if len(text)]
     alone = torch.cat([lstm.lstm(text)[0] for text in texts])
     torch.testing.assert_close(packed, alone)
@@ -69,11 +69,25 @@ def test_layout_passes_marks_from_whitespace_to_the_next_word(trailing):
     assert layout.line_starts.tolist() == [True, False, True, True, False]
 
 
-@pytest.mark.parametrize("lengths", [[1], [30], [30, 0]])
-def test_the_kernel_for_a_lone_text_agrees_with_torch(lengths):
+@pytest.mark.parametrize("width", [5, 20, 32])
+@pytest.mark.parametrize("lengths", [[1], [30, 0], [*range(31), 3 * WINDOW + 1]])
+def test_the_predicting_lstm_agrees_with_torch(lengths, width):
     torch.manual_seed(0)
-    lstm, words = PackedLstm(6, 20), 5 * torch.randn(sum(lengths), 6)
-    lanes = Lanes.pack(offsets_of(lengths), words.device)
-    expected = lstm(words, lanes)
+    lstm, rows = PackedLstm(6, width).eval(), 5 * torch.randn(9, 6)
+    bounds, row_of = offsets_of(lengths), np.random.default_rng(0).integers(9, size=sum(lengths))
+    expected = lstm(rows[row_of], bounds)
+    torch.testing.assert_close(lstm(rows, bounds, row_of), expected)
     with torch.inference_mode():
-        torch.testing.assert_close(lstm(words, lanes), expected)
+        torch.testing.assert_close(lstm(rows, bounds, row_of), expected)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 5), (1, 1, 1), (7, 33, 90), (101, 20, 64)])
+def test_the_predicting_product_agrees_with_torch_and_follows_new_weights(shape):
+    layer, rows = Dense(*shape[1:]).eval(), torch.randn(shape[:2])
+    for _ in range(2):
+        expected = layer(rows)
+        with torch.no_grad():
+            torch.testing.assert_close(layer(rows), expected)
+            assert torch.equal(layer(rows[-1:]), layer(rows)[-1:])
+            layer.weight.neg_()
+        layer.forget()
