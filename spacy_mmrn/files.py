@@ -7,12 +7,13 @@ import io
 import json
 import logging
 import lzma
+import re
 import shutil
 import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ AnyPath = str | PathLike[str]
 MAX_LINE_LENGTH = 20_000_000
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+# No Western word has this many bytes outside ASCII in a row, but many in other scripts do.
+_OTHER_SCRIPT = re.compile(rb"[\xa1-\xff]{6}")
 
 logger = logging.getLogger("spacy")
 
@@ -55,7 +58,16 @@ def open_text(path: AnyPath, *, newline: str | None = None) -> Iterator[io.TextI
         try:
             yield io.TextIOWrapper(stream, encoding, _western_handler(path), newline)
         except UnicodeError:
-            raise InputError("is not text in a known encoding; save it as UTF-8", path) from None
+            line = _first_foreign_line(path) if encoding.startswith("utf-8") else None
+            message = "is not text in a known encoding; save it as UTF-8"
+            raise InputError(message, path, line) from None
+
+
+def _first_foreign_line(path: AnyPath) -> int | None:
+    """The first that isn't UTF-8. Text is decoded by the block, so an error can't tell."""
+    with open_binary(path) as stream:
+        lines = enumerate(iter(lambda: stream.readline(4 * MAX_LINE_LENGTH), b""), 1)
+        return next((n for n, line in lines if line.decode(errors="ignore").encode() != line), None)
 
 
 def _western_handler(path: AnyPath) -> str:
@@ -63,6 +75,9 @@ def _western_handler(path: AnyPath) -> str:
 
     def decode(error: UnicodeError) -> tuple[str, int]:
         if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+            raise error
+        run = _OTHER_SCRIPT.match(error.object, error.start)
+        if run and len(set(run[0])) > 3:  # a repeated letter is only emphasis
             raise error
         warn_once(
             f"{path} is not UTF-8, so it is read as Windows-1252 (Latin-1). "
@@ -103,7 +118,7 @@ def atomic_output(path: AnyPath, *, slow: bool = False) -> Iterator[io.BufferedW
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        file: Any = tempfile.TemporaryFile(dir=target.parent) if slow else draft.open("wb")  # noqa: SIM115
+        file: Any = tempfile.TemporaryFile(dir=target.parent) if slow else _create(draft, target)  # noqa: SIM115
     except OSError as error:
         raise InputError(f"can't be written: {error.strerror}", path) from None
     try:
@@ -112,11 +127,19 @@ def atomic_output(path: AnyPath, *, slow: bool = False) -> Iterator[io.BufferedW
                 yield stream
             if slow:
                 file.seek(0)
-                with draft.open("wb") as copy:
+                with _create(draft, target) as copy:
                     shutil.copyfileobj(file, copy)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _create(draft: Path, target: Path) -> io.BufferedWriter:
+    """With the permissions of the file that it will replace, so that a private one stays so."""
+    file = draft.open("wb")
+    with suppress(OSError):  # there is none, or the file system has no permissions
+        shutil.copymode(target, draft)
+    return file
 
 
 def write_text(path: AnyPath, text: str) -> None:

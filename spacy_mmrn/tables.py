@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +22,11 @@ HEAD_LENGTH = 1 << 17  # the separator and the header are looked for in this muc
 BLOCK_BYTES = 1 << 24  # also the longest row
 STRING = pa.large_string()
 
+ROW_NAME = "row name"  # an unnamed first column, as R and pandas write one
+
 Ragged = list[tuple[int, list[str]]]
+
+csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,12 @@ def read_table(path: Path | str, expected: Collection[str] = (), *, trim: bool =
                 raise InputError("holds a zero byte, so it is not a text file", path)
             if not head.strip():
                 return Table.from_columns({}, path)
-            layout = _find_layout(head, expected, path)
-            cells, ragged = _parse(head, stream, layout)
+            data = _encode(head, stream)
+        layout = _find_layout(head, _quotes_tabs(data), expected, path)
+        if layout.quoted:
+            _require_closed_quotes(data, layout.separator, path)
+        cells, ragged = _parse(data, layout)
+        del data
     except (pa.ArrowInvalid, csv.Error) as error:
         raise InputError(f"this can't be read as a table: {str(error)[:200]}", path) from None
     for at in range(len(cells)):  # one at a time, which halves the peak of memory
@@ -125,32 +134,53 @@ class _Layout:
         return next(_records(text, self.separator, self.quoted), [])
 
 
-def _records(text: str, separator: str, quoted: bool, strict: bool = False) -> Any:
+def _records(text: str, separator: str, quoted: bool) -> Any:
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)  # type: ignore[arg-type]
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, quoting=quoting)  # type: ignore[arg-type]
 
 
-def _quotes_tabs(head: str) -> bool:
-    """In TSV a quote is usually text. It is syntax if it is well formed and was needed."""
-    if head.startswith('"'):
+def _encode(head: str, rest: io.TextIOBase) -> bytearray:
+    data = bytearray(head.encode())
+    while text := rest.read(BLOCK_BYTES):
+        data += text.encode()
+    data += b"\n\n"  # an empty last row, as Arrow needs one row
+    return data
+
+
+def _quoted_cell(separator: str, barred: str = "") -> str:
+    return rf'(?<![^{separator}\r\n])"(?:[^"{barred}]++|"")*+"'
+
+
+def _stray_quote(data: bytearray, separator: str, *allowed: str) -> int | None:
+    """Where a cell first opens with a quote that doesn't close at its end."""
+    whole, inner = _quoted_cell(separator) + rf"(?=[{separator}\r\n])", rf'(?<=[^{separator}\r\n])"'
+    sound = re.match(f'(?:[^"]++|{"|".join([whole, inner, *allowed])})*+'.encode(), data)
+    return sound.end() if sound and sound.end() < len(data) else None
+
+
+def _quotes_tabs(data: bytearray) -> bool:
+    """In TSV a quote is usually text. It is syntax if all are well formed and one was needed."""
+    if data.startswith(b'"'):
         return True
-    cells: list[str] = []
-    try:
-        for record in _records(head, "\t", quoted=True, strict=True):
-            cells.extend(record)
-    except csv.Error as error:
-        if "end of data" not in str(error) or len(head) < HEAD_LENGTH // 4:
-            return False
-    needy = (cell for cell in cells if any(mark in cell for mark in '",\t\n'))
-    return any('"' + cell.replace('"', '""') + '"' in head for cell in needy)
+    if b'"' not in data or _stray_quote(data, "\t") is not None:
+        return False
+    cells = re.finditer(_quoted_cell("\t").encode(), data)
+    return any(re.search(rb'[",\t\n]', cell[0][1:-1]) for cell in cells)
 
 
-def _find_layout(head: str, expected: Collection[str], path: Path) -> _Layout:
+def _require_closed_quotes(data: bytearray, separator: str, path: Path) -> None:
+    """Arrow would close a stray quote at the next one, and take the rows between for one cell."""
+    harmless = _quoted_cell(separator, r"\r\n"), _quoted_cell(separator) + "(?= +[,;|\t\r\n])"
+    if (at := _stray_quote(data, separator, *harmless)) is not None:
+        line = len(data[: at + 1].splitlines())
+        raise InputError("a quote opens here and doesn't close at the end of a cell", path, line)
+
+
+def _find_layout(head: str, quotes_tabs: bool, expected: Collection[str], path: Path) -> _Layout:
     """Pick the separator and header that name most expected columns, or else fit most rows."""
     options = []
     for separator in SEPARATORS:
-        quoted = separator != "\t" or _quotes_tabs(head)
+        quoted = separator != "\t" or quotes_tabs
         reader = _records(head, separator, quoted)
         records = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))][:200]
         widths = Counter(len(cells) for _, cells in records)
@@ -158,7 +188,9 @@ def _find_layout(head: str, expected: Collection[str], path: Path) -> _Layout:
         for position, (line, cells) in enumerate(records[:20]):
             named = sum(cell.strip().lower() in expected for cell in cells)
             used = sum(bool(cell.strip()) for cell in cells)
-            fit = widths[width] if used > 1 and 2 * used > width > 1 else 0
+            used += len(cells) == width == used + 1 and not cells[0]  # an unnamed first column
+            fits = used > 1 and 2 * used > width > 1
+            fit = (len(records) - widths[1], widths[width]) if fits else ()
             merit = (named, fit, -position, used > 1 and width)
             options.append((merit, _Layout(separator, quoted, cells, line)))
     if not options:
@@ -166,12 +198,8 @@ def _find_layout(head: str, expected: Collection[str], path: Path) -> _Layout:
     return max(options, key=lambda option: option[0])[1]
 
 
-def _parse(head: str, rest: io.TextIOBase, layout: _Layout) -> tuple[list[Any], Ragged]:
+def _parse(data: bytearray, layout: _Layout) -> tuple[list[Any], Ragged]:
     """The columns, and the rows whose width differs from the header's, with their positions."""
-    data = bytearray(head.encode())
-    while text := rest.read(BLOCK_BYTES):
-        data += text.encode()
-    data += b"\n\n"  # an empty last row: Arrow needs one row, and an open quote swallows it
     ragged: list[tuple[int, str]] = []
 
     def set_aside(row: Any) -> str:
@@ -204,8 +232,6 @@ def _number_lines(cells: list[pa.Array], ragged: Ragged, layout: _Layout, path: 
     if layout.quoted:
         breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in cells)
         lines += np.cumsum(breaks) - breaks
-        if any(column[-1].as_py().endswith("\n\n") for column in cells):
-            raise InputError("a quote opens here and never closes", path, int(lines[-1]))
     for position, row in ragged:
         if any(map(str.strip, row[len(cells) :])):
             message = f"the row has {len(row)} cells, but the header has {len(cells)}"
@@ -234,6 +260,9 @@ def _name_columns(
             raise InputError(f"two columns are named {name!r}", path, layout.header_line)
         if name:
             columns[name] = column
-        elif number > 1 and filled(column).any():  # an unnamed first column is a row index
+        elif number == 1:
+            if not mask(pc.match_substring_regex(column, r"^\s*[0-9]*\s*$")).all():  # no mere index
+                columns[ROW_NAME] = column
+        elif filled(column).any():
             raise InputError(f"column {number} has values but no name", path, layout.header_line)
     return columns

@@ -56,3 +56,11 @@ def test_a_failed_write_keeps_the_old_file(save, tmp_path):
 def test_a_folder_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match="not an ordinary file"):
         write_text(tmp_path, "text")
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_private_file_stays_private(tmp_path, slow):
+    (path := tmp_path / "out.jsonl").touch(mode=0o600)
+    with atomic_output(path, slow=slow) as stream:
+        stream.write(b"new")
+    assert path.stat().st_mode & 0o777 == 0o600
