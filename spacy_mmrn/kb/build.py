@@ -1,6 +1,8 @@
 """Building a knowledge base, from files or in Python."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +27,13 @@ Row = Mapping[str, Any] | Sequence[Any]
 type Source = AnyPath | KnowledgeBase | InMemoryLookupKB
 TABLE_SUFFIXES = (".csv", ".tsv")
 
+logger = logging.getLogger("spacy")
+
 
 def load_kb(path: AnyPath) -> KnowledgeBase:
     """Open a built knowledge base, or build one from files."""
-    return build_kb(Path(path))
+    built = Path(path, FILE_NAME)
+    return build_kb(built if built.is_file() else Path(path))
 
 
 def build_kb(
@@ -44,6 +49,8 @@ def build_kb(
     if len(built) > 1:
         raise MmrnError("Only one source can be a built knowledge base; give the others as files.")
     if built and len(found) == 1:
+        if isinstance(sources[0], str | PathLike):
+            _refuse_stale(Path(sources[0]))
         return built[0]
     draft, problems = Draft(*built), Problems(skip_bad_rows)
     graph, wide, standard = Graph(draft, rdf), [], []
@@ -88,11 +95,27 @@ def _resolve(source: Source) -> Sequence[Path | str | KnowledgeBase | InMemoryLo
         return [KnowledgeBase.open(built[0].parent)]
     if saved := find_lookup_kb(path):
         return [read_lookup_kb(saved)]
-    files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
-    known = (file for file in files if format_suffix(file) in (*TABLE_SUFFIXES, *FORMATS))
-    if found := list(filter(folder.table_role, files)) or list(known):
-        return found
-    raise InputError("this is neither a built knowledge base nor a folder of tables", path)
+    files = _files_in(path)
+    if not files:
+        raise InputError("this is neither a built knowledge base nor a folder of tables", path)
+    found = list(filter(folder.table_role, files)) or files
+    if unread := ", ".join(file.name for file in files if file not in found):
+        logger.warning(f"{path} has {found[0].name}, so these are read only if named: {unread}")
+    return found
+
+
+def _files_in(path: Path) -> list[Path]:
+    files = (file for file in sorted(path.glob("[!.]*")) if file.is_file())
+    return [file for file in files if format_suffix(file) in (*TABLE_SUFFIXES, *FORMATS)]
+
+
+def _refuse_stale(path: Path) -> None:
+    """Building a folder into itself a second time must not pass over the edits made since."""
+    built = path / FILE_NAME
+    for file in _files_in(path) if built.is_file() else ():
+        if format_suffix(file) in TABLE_SUFFIXES and file.stat().st_mtime > built.stat().st_mtime:
+            advice = f"Name the tables to build afresh, or {built} to take it as it is"
+            raise InputError(f"this is newer than the knowledge base beside it. {advice}", file)
 
 
 def from_rows(

@@ -1,5 +1,7 @@
 """A knowledge base while it is put together: numbered, but not yet sorted or indexed."""
 
+import json
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,8 @@ class Draft:
         self._literals: dict[tuple[int, str], int] = {}
         self._values: list[float] = []
         self._terms: list[str] = []
+        self._other_terms: dict[int, dict[str, None]] = defaultdict(dict)
+        self.held_kinds: dict[str, Kind] = {}  # what each relation of `base` mostly leads to
         self._seen = dict(base.seen) if base is not None else {}
         if base is not None:
             self._copy(base)
@@ -76,7 +80,11 @@ class Draft:
             vocabulary.number(ids.array)
             vocabulary.names.update(zip(ids, names, strict=True))
         for node, term in enumerate(kb.literal_terms, start=size):
-            self.literal(Literal(Kind(kb.kinds[node]), kb.ids[node], kb.values[node]), term)
+            literal = Literal(Kind(kb.kinds[node]), kb.ids[node], kb.values[node])
+            for each in (term, *kb.other_terms(node)):
+                self.literal(literal, each)
+        counts = zip(kb.relation_ids, kb.relation_kinds, strict=True)
+        self.held_kinds = {id: Kind(count.argmax()) for id, count in counts if count.any()}
         subjects, relations, objects = kb.triples()
         self.triples.append(
             (subjects, relations, np.where(objects < size, objects, ~(objects - size)))
@@ -100,7 +108,20 @@ class Draft:
         if number == len(self._values):
             self._values.append(literal.value)
             self._terms.append(term)
+        elif term and term != self._terms[number]:
+            self._other_terms[number][term] = None
         return ~number
+
+    def set_cells(self, nodes: np.ndarray, relation: str, objects: np.ndarray) -> None:
+        """Give each node one object of a relation, in place of those that it had."""
+        known = relation in self.relations.numbers
+        number = self.relations.number(strings([relation]))
+        for at, part in enumerate(self.triples if known else ()):
+            replaced = part[1] == number
+            if replaced.any():
+                replaced[replaced] = np.isin(part[0][replaced], nodes)
+                self.triples[at] = part[0][~replaced], part[1][~replaced], part[2][~replaced]
+        self.triples.append((nodes, np.repeat(number, len(nodes)), objects))
 
     def finish(self) -> KnowledgeBase:
         pa.default_memory_pool().release_unused()  # of the tables that were read
@@ -130,6 +151,9 @@ class Draft:
             **self._merge_aliases(),
             **{name: to_arrow(array) for name, array in numbers.items()},
         }
+        if self._other_terms:
+            others = (self._other_terms.get(number) for number in range(len(self._terms)))
+            arrays["other_terms"] = strings(json.dumps([*each]) if each else "" for each in others)
         meta: dict[str, Any] = {"n_entities": len(self.ids), "rdf": self.rdf}
         kb = KnowledgeBase(arrays, {**meta, "digest": digest_of(arrays, meta)})
         kb.seen.update(self._seen)

@@ -34,6 +34,7 @@ DATE_PATTERN = r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[T ]([0-9]{1,2}:
 _NUMBER = re.compile(NUMBER_PATTERN)
 _DATE = re.compile(DATE_PATTERN)
 _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-(0?[1-9]|1[0-2]))?Z?")
+_ZONE = re.compile(r"[+-][0-9]{2}:[0-9]{2}$")  # XSD lets a day, month or year have one
 _LEADING_ZEROS = re.compile(r"^([+-]?)0+(?=[0-9])")
 
 
@@ -51,7 +52,8 @@ def parse_literal(text: str, declared: Kind | None = None) -> Literal:
     elif declared is Kind.NUMBER:
         literal = _number(_LEADING_ZEROS.sub(r"\1", bare))
     elif declared is Kind.DATE:
-        literal = _date(bare) or _year_or_month(bare)
+        zoneless = _ZONE.sub("", bare)
+        literal = _date(bare) or _date(zoneless) or _year_or_month(zoneless)
     return literal or Literal(Kind.TEXT, text)
 
 

@@ -58,14 +58,25 @@ def _resource(kb: KnowledgeBase, node: int) -> ox.NamedNode | ox.BlankNode:
 def node_term(kb: KnowledgeBase, node: int) -> ox.NamedNode | ox.BlankNode | ox.Literal:
     if node < kb.n_entities:
         return _resource(kb, node)
-    text = kb.ids[node]
-    # As an RDF source wrote it: the text, ^^, and then a datatype or @ and a language.
     if written := kb.literal_terms[node - kb.n_entities]:
-        text, _, suffix = written.rpartition("^^")
-        if suffix.startswith("@"):
-            return ox.Literal(text, language=suffix[1:])
-        return ox.Literal(text, datatype=ox.NamedNode(suffix))
-    return literal_term(Kind(kb.kinds[node]), text)
+        return _written_term(written)
+    return literal_term(Kind(kb.kinds[node]), kb.ids[node])
+
+
+def sparql_term(kb: KnowledgeBase, node: int) -> str:
+    """The node's term; or, in braces, all of a literal that the source wrote in several ways."""
+    term = str(node_term(kb, node))
+    others = map(_written_term, kb.other_terms(node) if node >= kb.n_entities else ())
+    terms = " ".join([term, *map(str, others)])
+    return term if terms == term else f"{{ {terms} }}"
+
+
+def _written_term(written: str) -> ox.Literal:
+    """As an RDF source wrote it: the text, ^^, and then a datatype or @ and a language."""
+    text, _, suffix = written.rpartition("^^")
+    if suffix.startswith("@"):
+        return ox.Literal(text, language=suffix[1:])
+    return ox.Literal(text, datatype=ox.NamedNode(suffix))
 
 
 def literal_term(kind: Kind, text: str) -> ox.Literal:

@@ -19,10 +19,15 @@ def to_sparql(steps: Sequence[Step]) -> str:
     lines: list[str] = []
     for position, step in enumerate(steps):
         argument = step.argument.sparql if step.argument else ""
+        if argument.startswith("{"):  # one literal, in each way that the source wrote it
+            lines.append(f"VALUES ?t{position} {argument}")
+            argument = f"?t{position}"
         if step.op == Op.TOPIC:
             topic = argument
             if starts_with_hop(steps):
                 node = topic
+            elif topic.startswith("?"):
+                lines.append(f"BIND({topic} AS {node})")
             else:
                 lines.append(f"VALUES {node} {{ {topic} }}")
         elif step.op in (Op.MEMBERS, Op.TYPE, Op.HAS):

@@ -1,7 +1,9 @@
 """The knowledge base: an immutable graph in sorted integer arrays."""
 
+import json
 import os
 from functools import cached_property
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +78,12 @@ class KnowledgeBase:
         text = parse_literal(str(value)).text
         nodes = self.lookup.with_id(text)
         return next((n for n in nodes if n >= self.n_entities and self.ids[n] == text), None)
+
+    def other_terms(self, literal: int) -> list[str]:
+        """How RDF sources wrote a literal, besides its first way in `literal_terms`."""
+        if "other_terms" not in self.arrays:
+            return []
+        return json.loads(self.arrays["other_terms"][literal - self.n_entities].as_py() or "[]")
 
     def named(self, name: str) -> list[int]:
         """The nodes of this name (or else alias), whatever its case, accents and punctuation."""
@@ -161,10 +169,17 @@ class KnowledgeBase:
         return cls(*storage.read(data))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle by path where possible, so that workers share the pages."""
-        if self.file and storage.stored_digest(self.file) == self.digest:
-            return _reopen, (self.file, self.digest)
         return KnowledgeBase.from_bytes, (self.to_bytes(),)
+
+
+def _reduce_for_worker(kb: KnowledgeBase) -> tuple[Any, ...]:
+    """By path, so that workers share the pages. Any other pickle may outlive the file."""
+    if kb.file and storage.stored_digest(kb.file) == kb.digest:
+        return _reopen, (kb.file, kb.digest)
+    return kb.__reduce__()
+
+
+ForkingPickler.register(KnowledgeBase, _reduce_for_worker)
 
 
 def _reopen(file: Path, digest: str) -> KnowledgeBase:

@@ -171,3 +171,29 @@ def test_chosen_relations_bring_their_names_and_types(mock):
     kb = build_kb(mock.url, rdf=RdfOptions(relations=[f"{EX}r"]))
     assert entities(kb) == {f"{EX}a": ("Ann", "", {f"{EX}T"}), f"{EX}b": ("b", "", set())}
     assert list(kb.type_names) == ["Type"]
+
+
+def test_a_password_is_sent_as_utf8(mock, monkeypatch):
+    monkeypatch.setenv("MMRN_SPARQL_USER", "ann")
+    monkeypatch.setenv("MMRN_SPARQL_PASSWORD", "5€")
+    mock.authorization = f"Basic {base64.b64encode('ann:5€'.encode()).decode()}"
+    assert mock.load_chain(2) == facts(build_kb(mock.url))
+
+
+def test_a_token_is_not_replaced_by_a_netrc_login(mock, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login ann password other\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("MMRN_SPARQL_TOKEN", "t0ken")
+    mock.authorization = "Bearer t0ken"
+    assert mock.load_chain(2) == facts(build_kb(mock.url))
+
+
+def test_blank_nodes_of_two_servers_stay_apart(mock):
+    mock.load(":a :r [ :s :b ] .")
+    assert build_kb(mock.url, f"{mock.url}2").n_entities == 4
+
+
+def test_a_triple_term_is_left_out_as_from_a_file(mock):
+    expected = mock.load_chain(1)
+    mock.load(":e0 :says <<( :e0 :next :e1 )>> .")
+    assert facts(build_kb(mock.url)) == expected

@@ -1,5 +1,6 @@
 import gzip
 
+import pyoxigraph as ox
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +8,9 @@ from hypothesis import strategies as st
 from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.kb import rdf
 from spacy_mmrn.kb.build import RdfOptions, build_kb, from_rows
+from spacy_mmrn.kb.query import Step, Term
+from spacy_mmrn.kb.sparql import to_sparql
+from spacy_mmrn.kb.steps import Op
 from tests.kb.reading import aliases, content, entities, facts
 
 TURTLE = """\ufeff@prefix : <http://example.org/> .
@@ -79,3 +83,59 @@ def test_the_export_reads_back_whatever_the_text(tmp_path_factory, id, name, rel
     path = tmp_path_factory.mktemp("rdf") / f"kb{suffix}"
     rdf.export(kb, path)
     assert content(build_kb(path)) == content(kb)
+
+
+@pytest.fixture
+def build(tmp_path):
+    def build(turtle, *base, **options):
+        (tmp_path / "g.ttl").write_text(TURTLE[1 : TURTLE.index(":Q1")] + turtle)
+        return build_kb(*base, tmp_path / "g.ttl", **options)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("added", "name", "others"),
+    [
+        ('rdfs:comment "a city"', "Vienna", set()),
+        ('rdfs:label "Wien"@de', "Vienna", set()),
+        ('skos:altLabel "Wien"', "Vienna", {("Wien", f"{EX}Q1")}),
+        ('rdfs:label "Wien"', "Wien", set()),
+    ],
+)
+def test_only_a_label_in_the_language_renames(build, added, name, others):
+    kb = build(f":Q1 {added} .", build(':Q1 rdfs:label "Vienna" .'))
+    assert (kb.names[0], aliases(kb)) == (name, others)
+
+
+def test_an_added_blank_node_is_no_earlier_one(build):
+    kb = build(":a :r [] .", build(":a :r :b ."))
+    assert build("[] :r :b .", kb).n_entities == kb.n_entities + 1
+
+
+def test_a_day_month_or_year_may_have_a_zone(build):
+    kb = build(
+        ':a :r "2020-01-31+01:00"^^xsd:date, "2020-02+01:00"^^xsd:gYearMonth, '
+        '"1950-05:00"^^xsd:gYear .'
+    )
+    assert {f[2] for f in facts(kb) if f[3] == "DATE"} == {"2020-01-31", "2020-02", "1950"}
+
+
+def test_every_skipped_line_is_counted(tmp_path, caplog):
+    (tmp_path / "g.nt").write_text(f"<{EX}a> <{EX}r> <{EX}b> .\n" + "oops .\n" * 9)
+    build_kb(tmp_path, skip_bad_rows=True)
+    assert "and 4 more" in caplog.text
+
+
+@pytest.mark.parametrize("value", ["5", "Paris"])
+def test_a_query_finds_a_literal_however_the_source_wrote_it(build, tmp_path, value):
+    kb = build(':a a :T ; :r 5, "Paris"@en . :b a :T ; :r 5.0, "Paris"@fr .')
+    kb, store = from_rows([("new", "New")], base=kb), ox.Store()
+    store.load(path=tmp_path / "g.ttl")
+    literal = Term(value, value, rdf.sparql_term(kb, kb.literal(value)))
+    r, is_a, kind = (Term("", "", f"<{iri}>") for iri in (f"{EX}r", rdf.TYPE, f"{EX}T"))
+    for steps in (
+        [Step(Op.TOPIC, argument=literal), Step(Op.FOLLOW, r, backward=True)],
+        [Step(Op.MEMBERS, is_a, argument=kind), Step(Op.HAS, r, argument=literal)],
+    ):
+        assert {row[0].value for row in store.query(to_sparql(steps))} == {f"{EX}a", f"{EX}b"}

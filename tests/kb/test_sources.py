@@ -1,5 +1,6 @@
 """The three tables, wide tables, SQLite and spaCy's own knowledge base."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -90,6 +91,11 @@ def test_wide_tables_keep_keys_apart_and_zeros_on(folder):
         (["1,234.5", "1,000"], {"1234.5", "1000"}),
         (["31.01.2020", "01.02.2020"], {"2020-01-31", "2020-02-01"}),
         (["1/31/2020", "1/2/2020 1:05 PM"], {"2020-01-31", "2020-01-02T13:05:00"}),
+        (
+            ["1/31/2020 13:05 PM", "1/2/2020 12:00:01.5am"],
+            {"2020-01-31T13:05:00", "2020-01-02T00:00:01"},
+        ),
+        (["-$3", "$5", "7"], {"-3", "5", "7"}),
         (["Jan 31, 2020", "1 February 2020"], {"2020-01-31", "2020-02-01"}),
         (["1.0", "red", "blue"], {"1.0", "red", "blue"}),
     ],
@@ -183,3 +189,51 @@ def test_a_key_is_a_code_wherever_it_stands_and_totals_are_no_entity(folder, cap
     assert set(entities(kb)) == {"parts/A1", "parts/B2", "parts/C3"}
     assert "line 3: 'about 7' is no number" in caplog.text
     assert "line 5: this row of totals" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "kept"),
+    [
+        ("name,founded\nBP,1909\nShell,1907\nTotal,1924\n", True),
+        ("name\nBP\nTotal\n", True),
+        ("name,cost\nBP,$5\nShell,$6\nTotal,$11\n", False),
+        ('name,cost\nBP,600\nShell,600\nTotal,"1,200"\n', False),
+    ],
+)
+def test_a_row_named_total_stays_unless_it_adds_up(folder, table, kept):
+    assert ("firms/Total" in entities(build_kb(folder(firms=table)))) == kept
+
+
+def test_two_currencies_are_not_compared(folder):
+    with pytest.raises(MmrnError, match=r"line 4: '¥600' is in ¥, but others are in \$"):
+        build_kb(folder(things="id,cost\n1,N/A\n2,$5\n3,¥600\n"))
+
+
+def test_a_row_given_again_replaces_only_the_cells_that_it_fills(folder):
+    kb = build_kb(folder(products=PRODUCTS, suppliers=SUPPLIERS), tables=LINKS)
+    path = folder(products="id,price,supplier_id\n1,25,1\n007,N/A,\n", suppliers="id,zip\n1,5003\n")
+    files = path / "products.csv", path / "suppliers.csv"
+    with pytest.raises(MmrnError, match="give its --link again"):
+        build_kb(kb, *files)
+    grown = build_kb(kb, *files, tables=LINKS)
+    assert entities(grown) == entities(kb)
+    assert facts(grown) - facts(kb) == {
+        ("products/1", "products.price", "25", "NUMBER"),
+        ("products/1", "products.supplier_id", "suppliers/1", "ENTITY"),
+        ("suppliers/1", "suppliers.zip", "5003", "TEXT"),
+    }
+    assert grown.n_triples == kb.n_triples
+
+
+def test_a_second_build_into_the_same_folder_does_not_pass_over_edits(folder):
+    path = folder(suppliers=SUPPLIERS)
+    build_kb(path).save(path)
+    os.utime(path / "kb.arrow", (0, 0))
+    with pytest.raises(MmrnError, match=r"suppliers\.csv: this is newer"):
+        build_kb(path)
+    assert load_kb(path).n_entities == 2
+
+
+def test_tables_that_a_folder_leaves_unread_are_named(folder, caplog):
+    build_kb(folder(suppliers=SUPPLIERS, aliases="alias,id\nAcme Inc,suppliers/1\n"))
+    assert "only if named: suppliers.csv" in caplog.text

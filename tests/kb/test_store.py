@@ -3,6 +3,7 @@ import os
 import pickle
 import signal
 import tracemalloc
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import pyarrow as pa
@@ -72,12 +73,15 @@ def test_a_newer_or_damaged_file_is_refused(kb, tmp_path, monkeypatch):
         KnowledgeBase.from_bytes(data)
 
 
-def test_pickled_by_path_while_the_file_holds_it(kb, tmp_path):
+def test_pickled_by_path_only_for_workers_and_while_the_file_holds_it(kb, tmp_path):
     kb.save(tmp_path)
     opened = KnowledgeBase.open(tmp_path)
-    assert len(pickle.dumps(opened)) < 1000
+    assert len(for_worker := ForkingPickler.dumps(opened)) < 1000
+    assert pickle.loads(for_worker).file == opened.file
+    pickled = pickle.dumps(opened)
     from_rows([("x", "X")]).save(tmp_path)
-    assert content(pickle.loads(pickle.dumps(opened))) == content(kb)
+    assert content(pickle.loads(ForkingPickler.dumps(opened))) == content(kb)
+    assert content(pickle.loads(pickled)) == content(kb)
 
 
 def test_a_million_nodes_open_without_being_read(tmp_path):

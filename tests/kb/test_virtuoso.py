@@ -42,6 +42,7 @@ TURTLE = f"""@prefix : <{EX}> . @prefix xsd: <{rdf.XSD}> .
 :vienna a :City ; <{rdf.LABEL}> "Vienna"@en, "Wien"@de ; :area 414.6 ; :motto "Grüß \\"Gott\\""@de ;
     :mayor [ :holder :ada ; :since "1950-03-07"^^xsd:date ] .
 :graz a :City ; :area 127 ; :near :vienna ; :mayor [ :holder :bo ; :since "2011-01-01"^^xsd:date ] .
+:e0 :height "8848.861"^^xsd:float, "1234567.891"^^xsd:double ; :tall true .
 """ + "".join(f":e{n} :next :e{n + 1} .\n" for n in range(12_000))
 
 
@@ -91,7 +92,7 @@ def test_chosen_relations_behind_a_password(served, monkeypatch):
 
 def test_sorted_paging_passes_the_servers_sorting_limit(served, monkeypatch):
     monkeypatch.setattr(Endpoint, "_by_offset", lambda *_: iter([[]]))
-    assert build_kb(served[0], endpoint=OPTIONS).n_triples == 12_010
+    assert build_kb(served[0], endpoint=OPTIONS).n_triples == 12_013
 
 
 def test_emitted_queries_run_on_the_endpoint(served):

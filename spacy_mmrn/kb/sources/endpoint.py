@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
 import pyoxigraph as ox
 import requests
 import urllib3
-from requests.auth import HTTPBasicAuth, HTTPDigestAuth
+from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 from tqdm import tqdm
 
 from ...errors import MmrnError
@@ -28,6 +29,9 @@ NODES_PER_QUERY = 200
 _PASSING_LABEL = re.compile(rf"{BLANK}[a-zA-Z]*[0-9]{{1,8}}")
 # COALESCE would be shorter, but Virtuoso 7.2 then filters the wrong rows.
 _ROW_KEY = 'MD5(CONCAT(IF(isBlank(?s), "", STR(?s)), STR(?p), IF(isBlank(?o), "", STR(?o))))'
+# Virtuoso's results round a float or a double to six digits, but its STR doesn't.
+_COLUMNS = '?s ?p ?o (IF(isNumeric(?o), STR(?o), "") AS ?digits)'
+_TRIPLE_TERM = "triple"  # RDF 1.2's, which is counted like any row and then left out
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,17 @@ class _BadReply(Exception):
         self.wait = wait
 
 
+@dataclass(repr=False)
+class _BearerAuth(AuthBase):
+    """As a mere header, a token would be replaced by the login in ~/.netrc."""
+
+    token: str
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self.token}"
+        return request
+
+
 class Endpoint:
     def __init__(self, url: str, options: EndpointOptions) -> None:
         parts = urlsplit(url)
@@ -63,9 +78,11 @@ class Endpoint:
         self.session = requests.Session()
         self.session.headers["Accept"] = "application/sparql-results+json"
         if token := os.environ.get(TOKEN, "").strip():
-            self.session.headers["Authorization"] = f"Bearer {token}"
+            self.session.auth = _BearerAuth(token)
         elif USER in os.environ:
-            self.session.auth = HTTPBasicAuth(os.environ[USER], os.environ.get(PASSWORD, ""))
+            # As bytes, since requests would encode strings as Latin-1.
+            login = (os.fsencode(os.environ.get(name, "")) for name in (USER, PASSWORD))
+            self.session.auth = HTTPBasicAuth(*login)
 
     def select(self, query: str) -> list[dict[str, Any]]:
         """One query's rows, by variable. The server may have capped their number."""
@@ -126,7 +143,8 @@ class Endpoint:
         if status in (401, 403):
             said = f"set {USER} and {PASSWORD}, or {TOKEN}"
         elif reply.is_redirect:
-            said = f"it has moved to {headers['Location']}; give that address if you trust it"
+            moved = headers["Location"].partition("?")[0]
+            said = f"it has moved to {moved}; give that address if you trust it"
         raise MmrnError(f"{self.place}: the server answered {status}: {said}")
 
     def statements(self, pattern: str) -> Iterable[Statement]:
@@ -136,7 +154,7 @@ class Endpoint:
             total = int(
                 self.select(f"SELECT (COUNT(*) AS ?n) WHERE {{ {{ {distinct} }} }}")[0]["n"].text
             )
-            for pages in (self._by_offset(distinct), self._by_key(pattern)):
+            for pages in (self._by_offset(pattern), self._by_key(pattern)):
                 found = self._gather(pages, total)
                 if len(found) == total:
                     return found
@@ -156,7 +174,7 @@ class Endpoint:
         with tqdm(total=total, unit=" triples", leave=False, delay=2, disable=None) as bar:
             while len(found) < total:
                 before = len(found)
-                found.update(dict.fromkeys((row["s"], row["p"], row["o"]) for row in next(pages)))
+                found.update(dict.fromkeys(map(_statement, next(pages))))
                 if len(found) == before:
                     break
                 if before == 0 and len(found) == total:
@@ -173,9 +191,9 @@ class Endpoint:
                 "be joined. Raise --page-size to take all in one, or build from an RDF dump."
             )
 
-    def _by_offset(self, query: str) -> Iterator[list[dict[str, Any]]]:
+    def _by_offset(self, pattern: str) -> Iterator[list[dict[str, Any]]]:
         """Unsorted pages: quick, and free of limits on sorting, but only if the order holds."""
-        offset = 0
+        offset, query = 0, f"SELECT DISTINCT {_COLUMNS} WHERE {{ {pattern} }}"
         while True:
             yield (page := self.select(f"{query} LIMIT {self.options.page_size} OFFSET {offset}"))
             offset += len(page)
@@ -185,7 +203,7 @@ class Endpoint:
         last = ""
         while True:
             page = self.select(
-                f"SELECT DISTINCT ?s ?p ?o ?key WHERE {{ {pattern} BIND({_ROW_KEY} AS ?key) "
+                f"SELECT DISTINCT {_COLUMNS} ?key WHERE {{ {pattern} BIND({_ROW_KEY} AS ?key) "
                 f"FILTER(?key >= {ox.Literal(last)}) }} "
                 f"ORDER BY ?key LIMIT {self.options.page_size}"
             )
@@ -193,9 +211,21 @@ class Endpoint:
             last = page[-1]["key"].text
 
 
+def _statement(row: dict[str, Any]) -> Statement:
+    target = row["o"]
+    if "digits" in row and row["digits"].text:
+        if target.tag == f"{XSD}double":
+            target = target._replace(text=row["digits"].text)
+        elif target.tag == f"{XSD}float" and np.isfinite(number := np.float32(row["digits"].text)):
+            target = target._replace(text=str(number))
+    return row["s"], row["p"], target
+
+
 def _term(cell: dict[str, str]) -> str | Value:
     if cell["type"] in ("uri", "bnode"):
         return BLANK * (cell["type"] == "bnode") + cell["value"]
+    if cell["type"] == _TRIPLE_TERM:
+        return Value(str(cell["value"]), _TRIPLE_TERM)
     language = cell.get("xml:lang")
     return Value(
         str(cell["value"]), f"@{language}" if language else cell.get("datatype", f"{XSD}string")
@@ -215,6 +245,17 @@ def _is_iri(term: object) -> bool:
 
 def read_endpoint(url: str, options: EndpointOptions, rdf: RdfOptions) -> Iterator[Statement]:
     """Everything; or the chosen relations, with the names and types of what they join."""
+
+    def scoped(term: Any) -> Any:
+        """A blank node's label means nothing outside its server."""
+        return f"{term} {url}" if isinstance(term, str) and term.startswith(BLANK) else term
+
+    for subject, predicate, target in _fetch(url, options, rdf):
+        if not (isinstance(target, Value) and target.tag == _TRIPLE_TERM):
+            yield scoped(subject), predicate, scoped(target)
+
+
+def _fetch(url: str, options: EndpointOptions, rdf: RdfOptions) -> Iterator[Statement]:
     for iri in (*rdf.relations, rdf.type_relation):
         if not _is_iri(iri):
             raise MmrnError(f"A relation is given by its whole IRI, not as {iri!r}.")

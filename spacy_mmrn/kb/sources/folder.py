@@ -1,6 +1,7 @@
 """The three tables: entities, triples and aliases."""
 
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...tables import Table, filled, mask, read_table
 from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
 from ..problems import Problems, warn
-from .values import VALUE, matches, number_literals, read_literals
+from .values import VALUE, matches, number_literals, read_literals, without_signs
 
 COLUMNS = {
     "entities": ("id", "name", "types", "description"),
@@ -90,8 +91,7 @@ def add_values(
     if given.any():
         cells = table.with_only(column, table.columns[column])
         objects = number_literals(draft, cells.filter(given), column, declared)
-        relations = np.repeat(draft.relations.number(strings([column])), len(objects))
-        draft.triples.append((nodes[given], relations, objects))
+        draft.set_cells(nodes[given], column, objects)
 
 
 def _overwrite(old: pa.Array, nodes: np.ndarray, new: pa.Array) -> pa.Array:
@@ -109,14 +109,28 @@ def _complete(table: Table, required: tuple[str, ...], problems: Problems) -> Ta
 
 
 def without_total(table: Table) -> Table:
-    """Leave out a last row that holds the word "total" and otherwise only numbers."""
-    last = strings([cells[-1].as_py() for cells in table.columns.values() if len(cells)])
-    words = last.filter(filled(last) & ~matches(last, VALUE)).to_pylist()
+    """Leave out a last row that holds the word "total" and otherwise only sums."""
+    last = without_signs(strings([c[-1].as_py() for c in table.columns.values() if len(c)]))
+    valued = matches(last, VALUE)
+    words = last.filter(filled(last) & ~valued).to_pylist()
     total = np.zeros(len(table), bool)
     if len(words) == 1 and words[0].lower().rstrip("s:") in ("total", "grand total", "sum"):
-        total[-1] = last[0].as_py() in ("", words[0])
+        numbers = list(compress(table.columns, valued))
+        adds_up = any(_adds_up(table, name) for name in numbers) if numbers else len(last) > 1
+        total[-1] = last[0].as_py() == "" or (last[0].as_py() == words[0] and adds_up)
     warn(table, total, lambda _: "this row of totals is left out")
     return table.filter(~total)
+
+
+def _adds_up(table: Table, column: str) -> bool:
+    """Whether the last cell is the others' sum, within rounding, or their count."""
+    try:
+        cells = table.with_only(column, without_signs(table.columns[column]))
+        literals, rows = read_literals(cells, column, Kind.NUMBER)
+    except InputError:  # such as 1,200 below numbers too small to have a comma
+        return True
+    values = np.array([literal.value for literal in literals])[rows]
+    return bool(np.isclose(values[-1], [np.nansum(values[:-1]), len(values) - 1], rtol=0.01).any())
 
 
 def first_rows(table: Table, ids: pa.Array, problems: Problems) -> np.ndarray:

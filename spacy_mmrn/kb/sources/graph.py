@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
+import pyarrow.compute as pc
 import pyoxigraph as ox
 
-from ...errors import InputError
+from ...errors import InputError, MmrnError
 from ...files import format_suffix, open_binary
 from ..draft import Draft, strings
 from ..literals import Kind, parse_literal
@@ -39,6 +40,7 @@ ANNOTATIONS = frozenset(LABELS + ALT_LABELS + DESCRIPTIONS)
 DIRECT_CLAIM = "http://wikiba.se/ontology#directClaim"
 _NUMBER_TYPES = re.compile(r"decimal|double|float|.*([iI]nt(eger)?|[lL]ong|[sS]hort|[bB]yte)")
 _DATE_TYPES = {"date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth"}
+_TRUTH = {"0": "false", "1": "true"}
 _OWN_IRI = re.compile(f"{BASE}(?:entity|relation|type):")
 
 
@@ -111,7 +113,8 @@ class Graph:
             if value.tag.startswith(XSD) and _NUMBER_TYPES.fullmatch(datatype):
                 kind = Kind.NUMBER
             term = f"{value.text}^^{value.tag}"
-            self._values[value] = self.draft.literal(parse_literal(value.text, kind), term)
+            text = _TRUTH.get(value.text, value.text) if datatype == "boolean" else value.text
+            self._values[value] = self.draft.literal(parse_literal(text, kind), term)
         return self._values[value]
 
     def finish(self) -> None:
@@ -123,15 +126,17 @@ class Graph:
         if not nodes:
             return
         draft.listed = True
-        fresh = (f"{BLANK}b{len(draft.ids) + number}" for number in range(len(nodes)))
+        first = _first_free_blank(draft)
+        fresh = (f"{BLANK}b{first + number}" for number in range(len(nodes)))
         ids = [
             new if term.startswith(BLANK) else _id(term)
             for term, new in zip(nodes, fresh, strict=True)
         ]
         descriptions = [self._best(term, DESCRIPTIONS) for term in nodes]
         names = [self._name(term, id) for term, id in zip(nodes, ids, strict=True)]
-        guessed = np.array([term not in self._texts for term in nodes])
+        guessed = np.array([not self._has_label(term) for term in nodes])
         numbers = put_nodes(draft, strings(ids), strings(names), strings(descriptions), guessed)
+        names = draft.names.take(numbers).to_pylist()
         subjects, predicates, objects = np.frombuffer(self._facts, np.int32).reshape(-1, 3).T
         relations = self._number(draft.relations, list(self._predicates))[predicates]
         objects = np.where(objects < 0, objects, numbers[np.maximum(objects, 0)])
@@ -163,6 +168,11 @@ class Graph:
         unnamed = self.options.unlabelled_mediators or term.startswith(BLANK) or id != term
         return self._best(term, LABELS + ALT_LABELS) or ("" if unnamed else _local_name(term))
 
+    def _has_label(self, term: str) -> bool:
+        """Whether it has one good enough to replace an earlier name."""
+        texts = self._texts.get(term, ())
+        return any(predicate in LABELS and self._foreignness(text) < 2 for predicate, text in texts)
+
     def _foreignness(self, value: Value) -> int:
         """0 in the chosen language, 1 with no language, 2 in another."""
         if not value.tag.startswith("@"):
@@ -189,6 +199,12 @@ class Graph:
     def _commonest_label(self) -> str:
         used = [predicate for texts in self._texts.values() for predicate, _ in texts]
         return max(LABELS, key=used.count)
+
+
+def _first_free_blank(draft: Draft) -> int:
+    taken = draft.ids.filter(pc.match_substring_regex(draft.ids, f"^{BLANK}b[0-9]{{1,18}}$"))
+    numbers = pc.utf8_slice_codeunits(taken, len(BLANK) + 1).cast("int64")
+    return max(len(draft.ids), (pc.max(numbers).as_py() or -1) + 1)
 
 
 def _id(term: str) -> str:
@@ -223,8 +239,10 @@ def read_rdf(path: Path, problems: Problems) -> Iterator[Statement]:
                 for quad in quads:
                     if not isinstance(quad.object, ox.Triple):
                         yield term(quad.subject), quad.predicate.value, term(quad.object)
-                return
+                break
             except SyntaxError as error:
                 errors += 1
                 if errors <= SHOWN:
                     problems.add(InputError(error.msg.split(": ", 1)[-1][:300], path, error.lineno))
+    if errors > SHOWN:
+        problems.add(MmrnError(f"{path}: and {errors - SHOWN:,} more like these"))

@@ -22,6 +22,12 @@ NUMERIC_DATE = rf"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]([0-9]{{4}}|[0-9]{{2}})(
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 WORDY_DATE = rf"(?:[0-9]{{1,2}}[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[- ][0-9]{{4}}"
 VALUE = "|".join([POINT, COMMA, DATE_PATTERN, NUMERIC_DATE, WORDY_DATE])
+SIGNS = "[$€£¥%]"
+
+
+def without_signs(cells: pa.Array) -> pa.Array:
+    """Drop a currency or percent sign."""
+    return pc.replace_substring_regex(cells, rf"^([+-]?)[$€£¥] ?| ?{SIGNS}$", r"\1")
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -103,9 +109,9 @@ def _respell_dates(cells: pa.Array, texts: list[str], refuse: Refusal) -> None:
             raise refuse(cell, reason)
         day, month = (first, second) if day_first else (second, first)
         if clock[-1:].lower() == "m":
-            clock = clock.replace(" ", "").lstrip("T")
-            form = "%I:%M:%S%p" if clock.count(":") > 1 else "%I:%M%p"
-            clock = f" {datetime.strptime(clock, form).time()}"
+            hour, _, rest = clock[1:-2].strip().partition(":")
+            late = 12 * (clock[-2].lower() == "p")
+            clock = f" {int(hour) if int(hour) > 12 else int(hour) % 12 + late}:{rest}"
         texts[cell] = _iso(texts[cell], year, month, day + clock)
 
 

@@ -18,10 +18,9 @@ from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
 from ..problems import Problems
 from .folder import add_values, first_rows, put_nodes, without_total
-from .values import VALUE, matches
+from .values import SIGNS, VALUE, matches, without_signs
 
 MISSING = r"(?i:null|none|nan|n/?a|#n/a|-|\?)"
-UNIT = r"^[$€£¥] ?| ?[$€£¥%]$"
 CODE = r"0[0-9]+"
 _KEY_NAME = re.compile(r"(?i:(^|[ _-])(id|key|code|sku|isbn|uuid|no|number))$|[a-z]I[dD]$")
 
@@ -103,8 +102,7 @@ def add_tables(
         for link in wide.links:
             targets = _follow(draft, wide, link, by_name, nodes, problems)
             relation = _relation(draft, wide, "+".join(link.columns))
-            relations = np.repeat(draft.relations.number(strings([relation])), (targets >= 0).sum())
-            draft.triples.append((nodes[name][targets >= 0], relations, targets[targets >= 0]))
+            draft.set_cells(nodes[name][targets >= 0], relation, targets[targets >= 0])
         _add_cells(draft, wide, nodes[name])
         _suggest_links(wide, by_name.values())
 
@@ -180,19 +178,19 @@ def _add_rows(draft: Draft, wide: WideTable, problems: Problems) -> np.ndarray:
         wide.table, keys = wide.table.filter(keyed), keys.filter(keyed)
         first = first_rows(wide.table, keys, problems)
         wide.table, keys = wide.table.filter(first), keys.filter(first)
-    names = blanks(len(keys))
+    names, guessed = blanks(len(keys)), np.ones(len(keys), bool)
     if len(wide.key) == 1:
         numbered = matches(keys, r"[0-9]+")
         names = pc.if_else(numbered, _join([wide.singular, keys], " "), keys)
     if wide.name_columns:
         given = pc.utf8_trim_whitespace(wide.joined(wide.name_columns, " "))
-        names = pc.if_else(filled(given), given, names)
+        names, guessed = pc.if_else(filled(given), given, names), ~filled(given)
     described = wide.find_column("description")
     descriptions = wide.joined(described) if described else blanks(len(keys))
     ids = _join([wide.name, keys], "/")
     if not wide.key and (positions(ids, draft.ids) >= 0).any():
         raise InputError("has no key, so its rows can't be added to earlier ones", wide.table.path)
-    nodes, draft.listed = put_nodes(draft, ids, names, descriptions), True
+    nodes, draft.listed = put_nodes(draft, ids, names, descriptions, guessed), True
     draft.typings.append((nodes, np.repeat(draft.types.number(strings([wide.name])), len(nodes))))
     if len(wide.key) == 1:  # a code is a name too, but a serial number would match any number
         coded = ~matches(keys, r"[1-9][0-9]{0,3}|0") & mask(pc.not_equal(keys, names))
@@ -249,17 +247,31 @@ def _add_cells(draft: Draft, wide: WideTable, nodes: np.ndarray) -> None:
     if len(wide.key) == 1 and (wide.key == wide.find_column("id") or not wide.name_columns):
         skipped.update(wide.key)
     for column, cells in wide.table.columns.items():
-        if column not in skipped:
-            bare = pc.replace_substring_regex(cells, UNIT, "")
-            given = filled(cells) & ~matches(cells, MISSING)
-            values = 2 * matches(bare, VALUE).sum() > given.sum() and not matches(cells, CODE).any()
-            kind = (
-                None if values and column not in wide.texts and (column,) != wide.key else Kind.TEXT
-            )
-            if kind is None:
-                cells = pc.if_else(given, bare, blanks(len(cells)))
-            relation = _relation(draft, wide, column)
-            add_values(draft, nodes, wide.table.with_only(relation, cells), relation, kind)
+        if column in skipped:
+            continue
+        relation = _relation(draft, wide, column)
+        held, bare = draft.held_kinds.get(relation), without_signs(cells)
+        if held in (Kind.ENTITY, Kind.MEDIATOR) and filled(cells).any():
+            raise InputError(f"{relation} is a link; give its --link again", wide.table.path)
+        given, valued = filled(cells) & ~matches(cells, MISSING), matches(bare, VALUE)
+        # A few added rows say less of a column than those that it had.
+        values = held is not Kind.TEXT and (held or 2 * valued.sum() > given.sum())
+        declared = column in wide.texts or (column,) == wide.key or matches(cells, CODE).any()
+        kind = None if values and not declared else Kind.TEXT
+        if kind is None:
+            _require_one_sign(wide.table.with_only(column, cells).filter(valued), column)
+            cells = pc.if_else(given, bare, blanks(len(cells)))
+        add_values(draft, nodes, wide.table.with_only(relation, cells), relation, kind)
+
+
+def _require_one_sign(table: Table, column: str) -> None:
+    """Without their signs, amounts in two currencies would be compared as if in one."""
+    cells = table.columns[column]
+    signs = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{SIGNS})"), "sign")
+    if len(distinct := pc.unique(signs.drop_null())) > 1:
+        row = pc.index(signs, distinct[1]).as_py()
+        reason = f"but others are in {distinct[0].as_py()}; use one unit, or declare them text"
+        raise table.error(row, f"{cells[row].as_py()!r} is in {distinct[1].as_py()}, {reason}")
 
 
 def _suggest_links(wide: WideTable, tables: Iterable[WideTable]) -> None:
