@@ -11,10 +11,9 @@ from spacy.training import Example
 from .. import extension
 from ..arrays import Bools, Ints, offsets_of
 from ..corpus import NIL, UNLABELLED, supervision
+from ..iob import IOB_BEGIN, blocked_tokens
 from .decisions import Prediction
 from .gold import Marked, on_tokens
-
-IOB_BEGIN = 3
 
 
 class Presets(NamedTuple):
@@ -49,10 +48,9 @@ class Presets(NamedTuple):
 
 def _marked(doc: Doc) -> list[Marked]:
     """The entities on a Doc. One that has an id, or a blocked token, stays as it is."""
-    begins = np.flatnonzero(doc.to_array(ENT_IOB) == IOB_BEGIN).tolist()
-    if not begins:
+    if not doc.has_annotation(ENT_IOB):
         return []
-    blocked = [Marked(i, i + 1, NIL) for i in begins if not doc[i].ent_type]
+    blocked = [Marked(index, index + 1, NIL) for index in blocked_tokens(doc)]
     return [Marked(ent.start, ent.end, ent.kb_id_ or None) for ent in doc.ents] + blocked
 
 

@@ -12,8 +12,8 @@ from spacy.training import Example
 
 from ..corpus import supervision
 from ..corpus.records import SUPERVISION_KEY, Supervision
+from ..iob import IOB_MISSING
 from .rewards import has_same_tokens
-from .space import IOB_MISSING
 
 # The share of texts in which names are swapped, and the share of their names that are.
 TEXTS_SWAPPED, NAMES_SWAPPED = 0.25, 0.5

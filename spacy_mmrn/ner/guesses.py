@@ -15,11 +15,12 @@ import numpy as np
 from spacy.attrs import ENT_IOB
 from spacy.training import Example
 
-from ..arrays import Bools, Ints, offsets_of, ranges
+from ..arrays import Bools, Ints
 from ..corpus import Mention, supervision
 from ..corpus.names import NameFinder, marked_share, presumed_share
+from ..iob import IOB_MISSING, IOB_OUTSIDE
 from ..search import Lattice
-from .space import IOB_MISSING, IOB_OUTSIDE, OUTSIDE, UNKNOWN, TagSet
+from .space import OUTSIDE, UNKNOWN, TagSet
 
 SURVEYED = 3000  # partial examples
 # Between these numbers of updates, trust in the averaged model grows from none to full.
@@ -78,10 +79,8 @@ class Guesser:
         margins, heeded = lattice.margins(best), rng.random(len(known)) < self.trust
         # An entity is taken or left whole.
         found, _ = tags.entities(best)
-        lengths = found.lasts - found.firsts + 1
-        words = ranges(found.firsts, lengths)
-        least = np.minimum.reduceat(margins[words], offsets_of(lengths)[:-1])
-        margins[words] = least.repeat(lengths)
+        words, lengths = found.words, found.lengths
+        margins[words] = found.least(margins).repeat(lengths)
         for draws in (sampled, heeded):
             draws[words] = draws[found.firsts].repeat(lengths)
         guesses = np.where(sampled, best.actions % tags.size, UNKNOWN)

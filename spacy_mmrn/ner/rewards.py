@@ -16,10 +16,11 @@ from ..arrays import Floats, Ints
 from ..corpus import UNLABELLED, GoldSpan, supervision
 from ..encoders.layout import Layout
 from ..errors import MmrnError
+from ..iob import IOB_BEGIN, IOB_MISSING
 from ..learning import Reward, rewards
 from ..search import Lattice, Paths
 from .guesses import Guesser, is_open
-from .space import IOB_BEGIN, IOB_MISSING, UNKNOWN, Entities, TagSet, locate_entities, tag_set
+from .space import UNKNOWN, Entities, TagSet, locate_entities, tag_set
 
 
 @dataclass(frozen=True)

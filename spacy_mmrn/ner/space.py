@@ -9,15 +9,14 @@ import numpy as np
 from spacy.attrs import ENT_IOB
 from spacy.tokens import Doc
 
-from ..arrays import Floats, Ints, ranges
+from ..arrays import Floats, Ints, offsets_of, ranges
 from ..encoders.layout import Layout
+from ..iob import IOB_BEGIN, IOB_INSIDE
 from ..search import Lattice, Paths
 
 # Tag 0 is outside. Each label then has four tags, so a new label leaves the others' numbers alone.
 UNKNOWN, OUTSIDE = -1, 0
 BEGIN, INSIDE, END, SINGLE = 1, 2, 3, 4
-# spaCy's `Token.ent_iob`. A blocked token is a begin with no label.
-IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = 0, 1, 2, 3
 
 Entity = tuple[int, int, str]  # a Doc's first token, the one after the last, and the label
 
@@ -33,9 +32,22 @@ class Entities(NamedTuple):
     lasts: Ints
     labels: Ints
 
+    @property
+    def lengths(self) -> Ints:
+        return self.lasts - self.firsts + 1
+
+    @property
+    def words(self) -> Ints:
+        return ranges(self.firsts, self.lengths)
+
+    def least(self, values: Floats) -> Floats:
+        """Each entity's least value. The last axis of `values` runs over the batch's words."""
+        starts = offsets_of(self.lengths)[:-1]
+        return np.minimum.reduceat(values[..., self.words], starts, axis=-1)
+
     def tags(self, n_words: int) -> Ints:
-        tags, lengths = np.zeros(n_words, dtype=np.int64), self.lasts - self.firsts + 1
-        tags[ranges(self.firsts, lengths)] = np.repeat(4 * self.labels + INSIDE, lengths)
+        tags, lengths = np.zeros(n_words, dtype=np.int64), self.lengths
+        tags[self.words] = np.repeat(4 * self.labels + INSIDE, lengths)
         tags[self.lasts] = 4 * self.labels + END
         tags[self.firsts] = 4 * self.labels + np.where(lengths > 1, BEGIN, SINGLE)
         return tags
