@@ -72,22 +72,20 @@ class RelationClassifier(ClassifierPipe):
 
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: PairNetwork
-    ) -> Any:
+    ) -> list[LatticeProblem]:
         known = [example for example in examples if self.label_of(example)]
         if not known:
-            return None
+            return []
         pairs = [pairs_of(eg.predicted)[:1] if self.label_of(eg) else [] for eg in examples]
         scores = network(tokens, _places([eg.predicted for eg in examples], pairs))
         labels = self.label_numbers(map(self.label_of, known))
         kept, selection = self.select(known, scores, labels, network)
         gains = self.reward_function(labels[kept], len(self.labels))
-        return [
-            len(kept) and LatticeProblem.choices(scores[kept], gains, self.make_rng()),
-            selection,
-        ]
+        choice = LatticeProblem.choices(scores[kept], gains, self.make_rng()) if len(kept) else None
+        return [problem for problem in (choice, selection) if problem is not None]
 
-    def loss(self, problem: list[Any]) -> Tensor:
-        return sum(map(super().loss, filter(None, problem)), torch.zeros(()))
+    def loss(self, problem: list[LatticeProblem]) -> Tensor:
+        return sum(map(super().loss, problem), torch.zeros(()))
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: PairNetwork

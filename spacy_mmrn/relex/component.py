@@ -23,15 +23,11 @@ from ..learning import LatticeProblem
 from ..pipe import RewardPipe
 from .memory import Fact, Memory, Name
 from .model import Scorer, TripleTagger
-from .rewards import ExtractingBatch, Gold, facts_of, read_gold
-from .space import LONGEST, REACH, Words, plausibility, words_of
+from .problem import ProblemMaker
+from .rewards import Gold, facts_of, read_gold
+from .space import REACH, Words, plausibility, words_of
 
-IOB_OUTSIDE = 2
-CHUNK = 512  # picks whose tails are scored at once
 HOPELESS = -4.0  # a pick's score, below which prediction doesn't look for tails
-RIVALS = 1  # the wrong triples that an update learns from, for each word
-# The upper level need only keep a gold pick in the beam, so a wrong one costs it less.
-WRONG_PICK = 0.5
 
 # Finding the arguments takes longer than an update, and a corpus is read many times.
 _GOLD: WeakKeyDictionary[Doc, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
@@ -105,36 +101,18 @@ class RelationExtractor(RewardPipe):
 
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: TripleTagger
-    ) -> Any:
-        labels, rng = list(map(supervision, examples)), self.make_rng()
+    ) -> list[LatticeProblem]:
         words = Words.of([example.predicted for example in examples])
-        if not len(words.docs) or all(each.triples is None for each in labels):
-            return None
+        if not len(words.docs) or all(supervision(eg).triples is None for eg in examples):
+            return []
         readings = list(map(self._gold, examples))
         own = list(map(facts_of, words.texts, readings, strict=True))
         scorer = Scorer(network, tokens, words, self.memory.recall(words.texts, REACH, own))
+        maker = ProblemMaker(examples, scorer, self.make_rng())
         gold = Gold.join(readings, words.layout.bounds)
-        with torch.no_grad():
-            meant = gold.meant(plausibility(gold.triples, scorer.triples(gold.triples).numpy()))
-            picks = words.picks(scorer.all_picks(), self.beam_width)
-            picks = np.unique(np.concatenate([picks, gold.triples[meant, :2]]), axis=0)
-            rivals, scores = _search_tails(scorer, picks)
-        rivals = rivals[np.argsort(-scores)[: RIVALS * len(words.docs)]]
-        triples = np.unique(np.concatenate([rivals, gold.triples[meant]]), axis=0)
-        is_complete = np.array([each.triples is not None and not each.partial for each in labels])
-        problems = []
-        for rows, score, cost in (picks, scorer.picks, WRONG_PICK), (triples, scorer.triples, 1):
-            known = gold.triples[:, : rows.shape[1]]
-            batch = ExtractingBatch(rows, known[meant], known, is_complete[words.docs[rows[:, 0]]])
-            gains = self.reward_function(batch)
-            rows, gains = rows[gains != 0], np.where(gains < 0, cost * gains, gains)[gains != 0]
-            problems += [LatticeProblem.takings(score(rows), gains, rng)] if len(rows) else []
-        if len(meant):
-            lengths = scorer.lengths(gold.triples[meant][:, ::2].ravel())
-            gains = np.eye(LONGEST)[gold.lengths[meant].ravel() - 1]
-            problems.append(LatticeProblem.choices(lengths, gains, rng))
+        problems = maker.triples(gold, self.reward_function, self.beam_width)
         if network.types is not None:
-            problems += _typing(examples, self.cfg["types"], network.types(tokens), scorer, rng)
+            problems += maker.entities(self.cfg["types"], network.types(tokens))
         return problems
 
     def loss(self, problem: list[LatticeProblem]) -> Tensor:
@@ -149,7 +127,7 @@ class RelationExtractor(RewardPipe):
         scorer = Scorer(network, tokens, words, self.memory.recall(words.texts, REACH))
         picks = words.picks(table := scorer.all_picks(), self.beam_width)
         picks = picks[table[picks[:, 0], picks[:, 1]] > HOPELESS - self.recall_bias]
-        triples, scores = _search_tails(scorer, picks, above=-self.recall_bias)
+        triples, scores = scorer.search_tails(picks, above=-self.recall_bias)
         lasts, layout, labels = triples[:, ::2], words.layout, self.labels
         firsts = lasts - scorer.lengths(lasts.ravel()).argmax(dim=1).numpy().reshape(-1, 2)
         owners = words.docs[triples[:, 0]]
@@ -181,39 +159,6 @@ class RelationExtractor(RewardPipe):
 
     def findings(self, cases: Cases) -> dict[str, Findings]:
         return {"triples": relation_findings(cases, judge_triples)}
-
-
-def _typing(
-    examples: Sequence[Example], types: list[str], scores: Tensor, scorer: Scorer, rng: Any
-) -> list[LatticeProblem]:
-    """Where lines have entities too, their types and lengths teach what arguments look like."""
-    layout, columns = scorer.words.layout, {label: n for n, label in enumerate(types, 1)}
-    gains, ends = np.zeros(scores.shape), []
-    for example, at in zip(examples, layout.token_bounds.tolist(), strict=False):
-        if len(example.reference) != len(example.predicted):
-            continue
-        gains[at : at + len(example), 0] = example.reference.to_array("ENT_IOB") == IOB_OUTSIDE
-        for entity in (each for each in example.reference.ents if each.label_ in columns):
-            gains[at + entity.start : at + entity.end, columns[entity.label_]] = 1
-            ends.append((at + entity.start, at + entity.end))
-    if not ends:
-        return []
-    firsts, afters = layout.tokens.searchsorted(ends).T
-    known, lengths = gains.any(axis=1), np.eye(LONGEST)[(afters - firsts).clip(1, LONGEST) - 1]
-    return [
-        LatticeProblem.choices(scores[torch.from_numpy(known)], gains[known], rng),
-        LatticeProblem.choices(scorer.lengths(afters - 1), lengths, rng),
-    ]
-
-
-def _search_tails(scorer: Scorer, picks: Ints, above: float = -np.inf) -> tuple[Ints, Floats]:
-    rows, scores = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)]
-    for start in range(0, len(picks), CHUNK):
-        triples = scorer.words.tails(picks[start : start + CHUNK])
-        own = scorer.triples(triples).numpy()
-        rows.append(triples[own > above])
-        scores.append(own[own > above])
-    return np.concatenate(rows), np.concatenate(scores)
 
 
 def _features(predictions: Sequence[list[Found]]) -> Floats:

@@ -8,13 +8,14 @@ from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..networks import Dropout, Tok2Vec, task_model
 from .memory import N_FEATURES, Recollection
 from .space import LONGEST, REACH, Words, keys_of
 
 _DISTANCES = np.arange(-REACH, REACH + 1)
 BUCKETS = (np.sign(_DISTANCES) * np.round(2 * np.log2(abs(_DISTANCES) + 1)) + 12).astype(np.int64)
+CHUNK = 512  # picks whose tails are scored at once
 GAIN = 4.0  # so that the memory's few weights learn as fast as the rest
 
 
@@ -72,6 +73,16 @@ class Scorer:
         return (
             matches.sum(dim=1) + network.lower.bias + upper.clamp(max=0) + self._remembered(rows, 1)
         )
+
+    def search_tails(self, picks: Ints, above: float = -np.inf) -> tuple[Ints, Floats]:
+        """The triples from `picks` that score `above` a floor, with their scores. No gradients."""
+        rows, scores = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)]
+        for start in range(0, len(picks), CHUNK):
+            triples = self.words.tails(picks[start : start + CHUNK])
+            own = self.triples(triples).numpy()
+            rows.append(triples[own > above])
+            scores.append(own[own > above])
+        return np.concatenate(rows), np.concatenate(scores)
 
     def lengths(self, lasts: Ints) -> Tensor:
         """(arguments, LONGEST)."""

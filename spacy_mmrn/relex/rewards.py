@@ -8,7 +8,7 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..arrays import Floats, Ints, top_per_group
+from ..arrays import Bools, Floats, Ints, top_per_group
 from ..corpus import Mention, supervision
 from ..corpus.names import place_mentions
 from ..learning import rewards
@@ -78,7 +78,7 @@ class ExtractingBatch(NamedTuple):
     rows: Ints  # picks or triples
     meant: Ints  # the gold ones
     readings: Ints  # those, and their repeats at other mentions
-    is_complete: np.ndarray  # for each row: whether its line lists every triple
+    is_complete: Bools  # for each row: whether its line lists every triple
 
 
 @rewards.register("triples")
