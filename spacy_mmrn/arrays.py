@@ -36,6 +36,11 @@ def group_maxima(groups: Ints, values: Floats) -> Floats:
     return maxima[groups]
 
 
+def shortfalls(groups: Ints, values: Floats) -> Floats:
+    """How far each value is below the largest of its group."""
+    return group_maxima(groups, values) - values
+
+
 def top_per_group(groups: Ints, keys: Floats, k: int) -> Ints:
     """Indices of each group's `k` largest keys: by group, largest first, ties in given order."""
     order = np.lexsort((-keys, groups))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import group_maxima
+from ..arrays import shortfalls
 from ..kb.steps import Op
 from .space import Queries
 
@@ -37,8 +37,8 @@ def choose(queries: Queries, n_questions: int, k: int) -> list[list[Choice]]:
     states = queries.frontier.states.take(endings["state"])
     sizes, declines = states["end"] - states["start"], states["op"] == Op.NO_TOPIC
     keys = np.where(endings["op"] == Op.COUNT, sizes + 2, states["digest"] + declines)
-    peaks = group_maxima(paths.items, paths.scores)
-    weights, steps = np.exp(paths.scores - peaks), queries.step_scores.exp().numpy()
+    weights = np.exp(-shortfalls(paths.items, paths.scores))
+    steps = queries.step_scores.exp().numpy()
     has_topics = states["topic"] >= 0
     columns = np.arange(len(paths)), paths.items, keys, has_topics, declines, weights, steps
     order = np.argsort(-paths.scores, kind="stable")

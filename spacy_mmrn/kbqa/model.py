@@ -63,13 +63,19 @@ class Encoded(NamedTuple):
     importance: Tensor  # (readings, length): how much each word needs explaining
 
 
-class Thoughts(NamedTuple):
-    """What the scorer holds for each state."""
+class Trail(NamedTuple):
+    """What each state passes on to those that it leads to."""
 
     hidden: Tensor
     context: Tensor  # the words that it attends to
     attended: Tensor  # (states, length): attention summed along the path
     path: Tensor  # the sum of its steps' embeddings
+
+
+class Thoughts(NamedTuple):
+    """What the scorer holds for each state."""
+
+    trail: Trail
     types: Tensor  # the embedding of its nodes' types
     output: Tensor
 
@@ -165,17 +171,17 @@ class QueryScorer(nn.Module):
         importance = (self.importance(words)[..., 0] + padding).sigmoid()
         return Encoded(words, padding, (words + padding[..., None]).amax(dim=1), importance)
 
-    def first_thoughts(self, encoded: Encoded, readings: Tensor) -> Thoughts:
+    def first_trail(self, encoded: Encoded, readings: Tensor) -> Trail:
         summaries = encoded.summaries.index_select(0, readings)
         zeros = torch.zeros_like(summaries)
         attended = zeros.new_zeros(len(readings), encoded.padding.shape[1])
-        return Thoughts(summaries.tanh(), zeros, attended, zeros, zeros, zeros)
+        return Trail(summaries.tanh(), zeros, attended, zeros)
 
     def think(
         self,
         encoded: Encoded,
         readings: Tensor,
-        before: Thoughts,
+        before: Trail,
         sorts: Tensor,
         symbols: Tensor,
         features: Tensor,
@@ -206,16 +212,16 @@ class QueryScorer(nn.Module):
             [len(ROLES) * size, SORTS + MOVE_FEATURES, 1], dim=1
         )
         weights = torch.cat([weights * 2, (gain + ALIGNMENT_GAIN) * attention], dim=1)
-        after = Thoughts(
-            hidden, context, before.attended + attention, before.path + step, types, output
-        )
-        return after, roles.reshape(-1, len(ROLES), size) * 0.5, weights
+        after = Trail(hidden, context, before.attended + attention, before.path + step)
+        return Thoughts(after, types, output), roles.reshape(-1, len(ROLES), size) * 0.5, weights
 
     def rank(
         self,
         encoded: Encoded,
         readings: Tensor,
-        thoughts: Thoughts,
+        path: Tensor,
+        types: Tensor,
+        output: Tensor,
         features: Tensor,
         explained: Tensor,
     ) -> Tensor:
@@ -223,14 +229,8 @@ class QueryScorer(nn.Module):
         missed = encoded.importance.index_select(0, readings) * (1 - explained)
         unexplained = torch.bmm(missed[:, None], encoded.words.index_select(0, readings))[:, 0]
         for_path, for_types = self.summary(encoded.summaries).index_select(0, readings).chunk(2, 1)
-        vectors = [
-            for_path * thoughts.path,
-            for_types * thoughts.types,
-            thoughts.output,
-            unexplained * 0.3,
-        ]
+        vectors = [for_path * path, for_types * types, output, unexplained * 0.3]
         of_state, others = features.split([STATE_FEATURES, features.shape[1] - STATE_FEATURES], 1)
         scalars = [of_state * self.visible, others, missed.sum(dim=1, keepdim=True)]
-        return self.ranker(torch.cat([self.dropout(torch.cat(vectors, dim=1)), *scalars], dim=1))[
-            :, 0
-        ]
+        inputs = torch.cat([self.dropout(torch.cat(vectors, dim=1)), *scalars], dim=1)
+        return self.ranker(inputs)[:, 0]

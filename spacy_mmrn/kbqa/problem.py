@@ -8,9 +8,10 @@ import numpy as np
 from spacy.training import Example
 from torch import Tensor
 
-from ..arrays import top_per_group
+from ..arrays import shortfalls, top_per_group
 from ..learning import Reward
-from ..learning.softmax_margin import SoftmaxMargin, log_sum_exp, shortfalls
+from ..learning.groups import log_sum_exp
+from ..learning.softmax_margin import SoftmaxMargin
 from ..search import Paths
 from .lessons import Guidance, Lesson
 from .records import Limits
@@ -48,8 +49,8 @@ class QueryProblem:
 
     def search(self, *, score_weight: float, reward_weight: float, k: int = 1) -> Paths:
         pool = self.pool
-        steps = replace(pool.paths, rewards=pool.step_scores.detach().numpy())
-        paths = pool.paths.take(np.flatnonzero(shortfalls(steps) < NEAR))
+        behind = shortfalls(pool.paths.items, pool.step_scores.detach().numpy())
+        paths = pool.paths.take(np.flatnonzero(behind < NEAR))
         return paths.top(k, score_weight=score_weight, reward_weight=reward_weight)
 
     def sample(self, k: int) -> Paths:
@@ -67,7 +68,7 @@ class QueryProblem:
         A margin between complete queries says nothing of the prefixes that the beam compares.
         """
         paths, scores = self.pool.paths, self.pool.step_scores
-        costs = shortfalls(paths)
+        costs = shortfalls(paths.items, paths.rewards)
         rewarded = np.flatnonzero(paths.rewards > 0)
         hopes = scores - scores.new_tensor(REWARD_WEIGHT * costs)
         return -log_sum_exp(hopes[rewarded], paths.items[rewarded]).sum()

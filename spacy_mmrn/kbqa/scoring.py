@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Ints, group_maxima
+from ..arrays import Ints
 from ..kb.steps import Op
+from ..learning.groups import log_softmax
 from .features import (
     ARGUMENT_SYMBOL,
     MASK,
@@ -20,15 +21,14 @@ from .features import (
     make_readings,
     match_types,
 )
-from .model import QueryScorer, Thoughts
+from .model import QueryScorer, Thoughts, Trail
 from .questions import Questions
 from .records import Frontier
 
 
-class _Stage(NamedTuple):
-    """The states of one depth, and the moves open to them."""
+class _States(NamedTuple):
+    """What the ranker reads of each state, beside the scorer's thoughts."""
 
-    thoughts: Thoughts
     readings: np.ndarray
     features: np.ndarray
     # The maximum and the sum, along a state's path, of its moves' features; of the maximum, the
@@ -37,6 +37,13 @@ class _Stage(NamedTuple):
     sums: np.ndarray
     origins: np.ndarray  # each state's first move
     explained: np.ndarray  # by the path's moves, or by the type of the state's nodes
+
+
+class _Stage(NamedTuple):
+    """The states of one depth, and the moves open to them."""
+
+    states: _States
+    thoughts: Thoughts
     slots: np.ndarray
     move_features: np.ndarray
     totals: Tensor  # of each move, the log-probability of the path that ends in it
@@ -50,19 +57,14 @@ class BatchScorer:
     ) -> None:
         self.network, self.questions = network, questions
         self.symbols = network.embed_symbols(questions.schema)
-        self.start_scores = torch.cat([link_scores, network.no_topic.expand(len(questions))])
-        self.start_totals = self._normalise(self.start_scores)
+        # The log-probabilities of `Questions.first_moves`.
+        self.start_totals = log_softmax(
+            torch.cat([link_scores, network.no_topic.expand(len(questions))]),
+            np.concatenate([questions.links.questions, np.arange(len(questions))]),
+        )
         features = np.column_stack([questions.is_value, self._mention_chances()])
         self.tokens = network.embed_tokens(questions.vectors, torch.from_numpy(features), tokens)
         self.stages: list[_Stage] = []
-
-    def _normalise(self, scores: Tensor) -> Tensor:
-        """The log-probabilities of `Questions.first_moves`."""
-        owners = np.concatenate([self.questions.links.questions, np.arange(len(self.questions))])
-        peaks = group_maxima(owners, scores.detach().numpy())
-        scores, groups = scores - torch.from_numpy(peaks), torch.from_numpy(owners)
-        totals = torch.zeros(len(self.questions)).index_add(0, groups, scores.exp())
-        return scores - totals.log()[groups]
 
     def _mention_chances(self) -> np.ndarray:
         links, offsets = self.questions.links, self.questions.offsets
@@ -77,13 +79,13 @@ class BatchScorer:
         self.readings = make_readings(frontier.states, self.questions.offsets)
         self.encoded = self.network.read(self.tokens, self.readings)
         readings = frontier.states["reading"].astype(np.int64)
-        thoughts = self.network.first_thoughts(self.encoded, torch.from_numpy(readings))
+        trail = self.network.first_trail(self.encoded, torch.from_numpy(readings))
         slots = np.zeros((len(starts), 5), np.int64)
         slots[:, SORT] = 2 * frontier.states["op"]
         sums = np.zeros((len(starts), MOVE_FEATURES), np.float32)
         peaks = np.column_stack([sums, self.readings.tokens[readings] == MASK])
         totals = self.start_totals[torch.from_numpy(starts)]
-        return self._score(frontier, moves, thoughts, slots, peaks, sums, starts, totals)
+        return self._score(frontier, moves, trail, slots, peaks, sums, starts, totals)
 
     def extend(self, frontier: Frontier, made: Ints, moves: np.ndarray) -> np.ndarray:
         """The same, for the states that `made`, some of the last stage's moves, have led to."""
@@ -91,19 +93,18 @@ class BatchScorer:
         slots, features = last.slots[made], last.move_features[made]
         parents = slots[:, STATE]
         rows = torch.from_numpy(parents.copy())
-        kept = [column.index_select(0, rows) for column in last.thoughts[:4]]
-        thoughts = Thoughts._make([*kept, *last.thoughts[4:]])
-        peaks = np.maximum(last.peaks[parents], features)
-        sums = last.sums[parents] + features[:, :MOVE_FEATURES]
+        trail = Trail._make(column.index_select(0, rows) for column in last.thoughts.trail)
+        peaks = np.maximum(last.states.peaks[parents], features)
+        sums = last.states.sums[parents] + features[:, :MOVE_FEATURES]
         totals = last.totals.index_select(0, torch.from_numpy(made))
-        origins = last.origins[parents]
-        return self._score(frontier, moves, thoughts, slots, peaks, sums, origins, totals)
+        origins = last.states.origins[parents]
+        return self._score(frontier, moves, trail, slots, peaks, sums, origins, totals)
 
     def _score(
         self,
         frontier: Frontier,
         moves: np.ndarray,
-        before: Thoughts,
+        before: Trail,
         arrivals: np.ndarray,
         peaks: np.ndarray,
         sums: np.ndarray,
@@ -138,20 +139,8 @@ class BatchScorer:
         )
         scores = self.symbols.log_probabilities(roles, weights, slots, move_features)
         totals = scores + totals.index_select(0, torch.from_numpy(slots[:, STATE].copy()))
-        self.stages.append(
-            _Stage(
-                thoughts,
-                readings,
-                features,
-                peaks,
-                sums,
-                origins,
-                explained,
-                slots,
-                move_features,
-                totals,
-            )
-        )
+        states = _States(readings, features, peaks, sums, origins, explained)
+        self.stages.append(_Stage(states, thoughts, slots, move_features, totals))
         return scores.detach().numpy()
 
     def rank(self, states: Ints, moves: Ints, ops: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -161,11 +150,12 @@ class BatchScorer:
         """
         stages = self.stages
         rows = torch.from_numpy(states)
-        columns = zip(*(stage.thoughts[3:] for stage in stages), strict=True)
-        chosen = [torch.cat(column).index_select(0, rows) for column in columns]
+        thoughts = (stage.thoughts for stage in stages)
+        columns = zip(*((t.trail.path, t.types, t.output) for t in thoughts), strict=True)
+        path, types, output = (torch.cat(column).index_select(0, rows) for column in columns)
         readings, features, peaks, sums, origins, explained = (
             np.concatenate(column)[states]
-            for column in zip(*(stage[1:7] for stage in stages), strict=True)
+            for column in zip(*(stage.states for stage in stages), strict=True)
         )
         totals = torch.cat([stage.totals for stage in stages])[torch.from_numpy(moves)]
         others = [
@@ -177,7 +167,9 @@ class BatchScorer:
         verdicts = self.network.rank(
             self.encoded,
             torch.from_numpy(readings),
-            Thoughts(*chosen, *chosen),
+            path,
+            types,
+            output,
             torch.from_numpy(features),
             torch.from_numpy(explained),
         )

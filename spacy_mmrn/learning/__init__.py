@@ -6,7 +6,7 @@ without gradients, then scores just the paths that it found with them.
 
 from .calibration import Calibrator
 from .feedback import FeedbackReward, feedback_reward
-from .objectives import MaxMargin, Objective, reinforce, reinforce_plus
+from .objectives import Objective, max_margin, reinforce, reinforce_plus
 from .phases import Phase
 from .problems import LatticeProblem, Problem, SampledProblem, search_lattice
 from .registry import objectives, rewards
@@ -17,7 +17,6 @@ __all__ = [
     "Calibrator",
     "FeedbackReward",
     "LatticeProblem",
-    "MaxMargin",
     "Objective",
     "Phase",
     "Problem",
@@ -25,6 +24,7 @@ __all__ = [
     "SampledProblem",
     "SoftmaxMargin",
     "feedback_reward",
+    "max_margin",
     "objectives",
     "reinforce",
     "reinforce_plus",

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import torch
 from torch import Tensor
 
-from ..arrays import Floats, Ints, group_maxima
+from ..arrays import shortfalls
 from ..search import Paths
+from .groups import log_sum_exp
 from .problems import Problem
 from .registry import objectives
 
@@ -28,23 +27,10 @@ class SoftmaxMargin:
         references = problem.search(score_weight=1.0, reward_weight=self.sharpness, k=self.paths)
         violated = problem.search(score_weight=1.0, reward_weight=-1.0, k=self.paths)
         paths = Paths.join([references, violated]).distinct()
-        scores, costs = problem.score(paths), shortfalls(paths)
+        scores, costs = problem.score(paths), shortfalls(paths.items, paths.rewards)
         feared = log_sum_exp(scores + scores.new_tensor(costs), paths.items)
         hoped = log_sum_exp(scores - scores.new_tensor(self.sharpness * costs), paths.items)
         return (feared - hoped).sum()
-
-
-def shortfalls(paths: Paths) -> Floats:
-    """How far each path's reward is below the best of its item's."""
-    return group_maxima(paths.items, paths.rewards.astype(np.float64)) - paths.rewards
-
-
-def log_sum_exp(scores: Tensor, items: Ints) -> Tensor:
-    """One value for each distinct item, in the items' order."""
-    distinct, numbers = np.unique(items, return_inverse=True)
-    groups, zeros = torch.as_tensor(numbers, device=scores.device), scores.new_zeros(len(distinct))
-    peaks = zeros.scatter_reduce(0, groups, scores.detach(), "amax", include_self=False)
-    return peaks + zeros.index_add(0, groups, (scores - peaks[groups]).exp()).log()
 
 
 objectives.register("softmax-margin", func=SoftmaxMargin())

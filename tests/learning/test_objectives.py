@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from spacy_mmrn.errors import MmrnError
-from spacy_mmrn.learning import Calibrator, LatticeProblem, MaxMargin, Reward, objectives, set_f1
+from spacy_mmrn.learning import Calibrator, LatticeProblem, Reward, max_margin, objectives, set_f1
 from spacy_mmrn.learning.averaging import WeightAverage
 from spacy_mmrn.learning.registry import look_up
 from spacy_mmrn.search import Lattice
@@ -37,29 +37,23 @@ def test_the_papers_reward():
 
 
 def test_the_loss_and_its_gradient_on_the_papers_example():
-    loss, gradient = loss_and_gradient(MaxMargin(), choice([2.0, 1.5, 0.0]))
+    loss, gradient = loss_and_gradient(max_margin, choice([2.0, 1.5, 0.0]))
     assert loss == pytest.approx((2.0 - 2 / 7) - (1.5 - 1.0))
     assert gradient == [1, -1, 0]
 
 
 def test_the_most_violated_path_need_not_score_highest():
-    loss, gradient = loss_and_gradient(MaxMargin(), choice([1.0, 1.5, 0.9]))
+    loss, gradient = loss_and_gradient(max_margin, choice([1.0, 1.5, 0.9]))
     assert (loss, gradient) == (pytest.approx(0.4), [0, -1, 1])
 
 
 def test_no_loss_once_every_margin_holds():
-    assert loss_and_gradient(MaxMargin(), choice([0.0, 1.1, 0.0])) == (0, [0, 0, 0])
+    assert loss_and_gradient(max_margin, choice([0.0, 1.1, 0.0])) == (0, [0, 0, 0])
 
 
 def test_the_score_breaks_ties_between_best_rewards():
     problem = choice([2.0, 0.0, 0.5], answers=[CAST, GOLD, GOLD])
-    assert loss_and_gradient(MaxMargin(), problem)[1] == [1, 0, -1]
-
-
-def test_several_violations_are_averaged():
-    loss, gradient = loss_and_gradient(MaxMargin(violations=2), choice([1.0, 1.5, 0.9]))
-    assert loss == pytest.approx((0.4 + (1.0 - 2 / 7 - 0.5)) / 2)
-    assert gradient == [0.5, -1, 0.5]
+    assert loss_and_gradient(max_margin, problem)[1] == [1, 0, -1]
 
 
 @pytest.mark.parametrize("beam_width", [0, 4])
@@ -69,7 +63,7 @@ def test_immediate_rewards_give_the_structured_hinge(beam_width):
     lattice = Lattice.chain(np.array([0, 2]), scores.detach().numpy(), np.zeros((2, 2)))
     reward, rng = Reward(np.array([[1.0, 0.0], [1.0, 0.0]])), np.random.default_rng(0)
     problem = LatticeProblem(lattice, scores, transitions, reward, rng, beam_width)
-    assert loss_and_gradient(MaxMargin(), problem) == (1.5, [-1, 1, 0, 0])
+    assert loss_and_gradient(max_margin, problem) == (1.5, [-1, 1, 0, 0])
     assert transitions.grad.tolist() == [[-1, 0], [1, 0]]
 
 
