@@ -10,9 +10,9 @@ from ..kb.execution import Graph
 from ..kb.literals import Kind, normalise
 from ..kb.steps import COMPARISONS, EXTREMES, Op
 from ..kb.store import KnowledgeBase
-from .moves import make_moves, mix, set_keys
 from .questions import bounds_of
 from .records import Frontier, blank_moves, join_rows, root_frontier
+from .transitions import make_moves, mix, set_keys
 
 OPERATORS = {name: op for op, name in (COMPARISONS | EXTREMES).items()}
 MAX_STEPS = 16

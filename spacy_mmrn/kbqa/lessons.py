@@ -13,12 +13,12 @@ from ..errors import MmrnError
 from ..kb.literals import Kind
 from ..kb.steps import Op
 from .graphs import execute, parse_graph, step_identities
-from .moves import mix
 from .oracle import Guide, edge_keys, find_guide, guide_to_decline
 from .questions import Links, Questions
 from .records import Limits, join_rows
 from .rewards import Gold
 from .schema import Schema
+from .transitions import mix
 
 # Past this, a lesson is searched for again in each epoch.
 CACHE_BYTES = 512 << 20

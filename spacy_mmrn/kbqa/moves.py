@@ -1,18 +1,18 @@
-"""The search space's two operations: list the moves open to states, and make moves.
+"""Listing the moves that are open to states, without making them.
 
-Listing reads only the edges of a state's own nodes, and of a large set only a sample's. A move
-is executed only once it has survived the beam.
+This reads only the edges of a state's own nodes, and of a large set only a sample's.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import int64, kernel
-from ..kb.execution import Graph, apply_step, edges_of, run_end, shared
+from ..kb.execution import Graph, edges_of, run_end, shared
 from ..kb.literals import Kind
 from ..kb.steps import Op
-from .records import MOVE, STATE, Frontier, Limits
+from .records import MOVE, Frontier, Limits
+from .transitions import rank_of, step_key
 
 SAMPLED_NODES = 128  # of a set, for its relations
 SAMPLED_RUNS = 4096  # runs of edges, after which a sample ends early
@@ -43,26 +43,6 @@ class Clues(NamedTuple):
     # names. A comparison's relation is minus its `Kind`: it fits any relation of that kind.
     proposals: np.ndarray
     stems: np.ndarray  # (questions, tokens), 0 for function words
-
-
-@kernel
-def mix(left: Any, right: Any) -> Any:
-    """Hash two integers. It serves arrays too."""
-    mixed = (left ^ (left >> 29)) * 6364136223846793005 + right + 1
-    return (mixed ^ (mixed >> 32)) * -7046029254386353131
-
-
-@kernel
-def step_key(op: int, relation: int, argument: int, low: float) -> int:
-    step = int64(op) << 58 ^ int64(relation + 1) << 32 ^ int64(argument + 1)
-    return mix(mix(step, 0), np.float64(low).view(np.int64))
-
-
-@kernel
-def set_keys(moves: np.ndarray) -> np.ndarray:
-    for move in moves:
-        move.key = step_key(move.op, move.relation, move.argument, move.low)
-    return moves
 
 
 @kernel
@@ -286,14 +266,6 @@ def _superlatives(
 
 
 @kernel
-def _rank(move: np.record) -> int:
-    """Constraints on one node commute, superlatives apart, so only one order is searched."""
-    if move.op >= Op.LARGEST:
-        return int64(Op.LARGEST.value) << 56
-    return int64(move.op) << 56 | (move.key >> 8 & (1 << 56) - 1 if move.op >= Op.TYPE else 0)
-
-
-@kernel
 def _endings(
     kinds: np.ndarray, state: np.record, nodes: np.ndarray, moves: np.ndarray, at: int
 ) -> int:
@@ -348,43 +320,7 @@ def list_moves(
             listed = np.concatenate((listed[:size], np.empty(size + at, MOVE)))
         for move in own[:at]:
             move.state, move.key = row, step_key(move.op, move.relation, move.argument, move.low)
-            if not Op.TYPE <= move.op < Op.LARGEST or _rank(move) > state.rank:
+            if not Op.TYPE <= move.op < Op.LARGEST or rank_of(move) > state.rank:
                 listed[size] = move
                 size += 1
     return listed[:size]
-
-
-@kernel
-def make_moves(graph: Graph, frontier: Frontier, moves: np.ndarray, budget: int) -> Frontier:
-    """The state that each move leads to."""
-    states, pool, size = np.empty(len(moves), STATE), np.empty(16 * len(moves), np.int32), 0
-    for row, move in enumerate(moves):
-        states[row] = frontier.states[move.state]
-        state = states[row]
-        nodes, cut_short = apply_step(
-            graph,
-            frontier.pool[state.start : state.end],
-            int64(state.topic),
-            int64(move.op),
-            int64(move.relation),
-            int64(move.argument),
-            move.low,
-            move.high,
-            budget,
-        )
-        if size + len(nodes) > len(pool):
-            pool = np.concatenate((pool[:size], np.empty(size + len(nodes), np.int32)))
-        state.start, state.digest = size, 0
-        for node in nodes:
-            pool[size] = node
-            state.digest += mix(int64(node), 0)
-            size += 1
-        state.end, state.path = size, mix(state.path, move.key)
-        state.op, state.rank = move.op, _rank(move)
-        state.topic = move.argument if move.op == Op.TOPIC else state.topic
-        state.quoted |= move.quoted
-        if Op.FOLLOW <= move.op <= Op.OTHERS:
-            state.relation, state.hops = move.relation, state.hops + 1
-        state.constraints += Op.TYPE <= move.op <= Op.FEWEST
-        state.cut_short |= cut_short
-    return Frontier(states, pool[:size])

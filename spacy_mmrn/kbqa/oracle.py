@@ -14,11 +14,12 @@ import numpy as np
 from ..jit import int64, kernel
 from ..kb.execution import Graph, edges_of
 from ..kb.steps import Op
-from .moves import SAMPLED_NODES, list_moves, make_moves, mix, set_keys
+from .moves import SAMPLED_NODES, list_moves
 from .questions import Questions
 from .records import Frontier, Limits, blank_moves, root_frontier
 from .rewards import Gold, answer_rewards
 from .thresholds import Gap, gaps_in
+from .transitions import make_moves, mix, set_keys
 
 # The states kept at one depth. Nearness can't tell which superlative or count is the right one,
 # so where those are possible the search is wider.

@@ -12,9 +12,10 @@ from ..jit import int64, kernel
 from ..kb.execution import Graph, run_end
 from ..kb.literals import Kind, normalise, parse_literal
 from ..kb.steps import COMPARISONS, Op
-from .moves import STEM_BYTES, Clues, Menu, put, set_keys
+from .moves import STEM_BYTES, Clues, Menu, put
 from .records import MOVE, blank_moves, join_rows
 from .schema import Schema, Words
+from .transitions import set_keys
 
 START_TYPES = 8  # the types, nearest to a question's words, that it may start from
 MAX_PROPOSALS = 384  # of one question; whole names come before parts of names

@@ -13,9 +13,10 @@ from ..kb.results import Answer
 from ..kb.steps import Op
 from ..kb.store import KnowledgeBase
 from ..search import Paths, Steps, beam_search
-from .moves import list_moves, make_moves, mix
+from .moves import list_moves
 from .records import Frontier, Limits, join_rows, root_frontier
 from .scoring import BatchScorer
+from .transitions import make_moves, mix
 
 # Given states and their moves, the reward within reach after each move.
 Estimator = Callable[[np.ndarray, np.ndarray], Floats]

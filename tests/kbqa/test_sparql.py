@@ -18,11 +18,12 @@ from spacy_mmrn.kb.literals import normalise
 from spacy_mmrn.kb.picture import to_svg
 from spacy_mmrn.kb.sparql import to_sparql
 from spacy_mmrn.kb.steps import Op
-from spacy_mmrn.kbqa.moves import list_moves, make_moves
+from spacy_mmrn.kbqa.moves import list_moves
 from spacy_mmrn.kbqa.questions import Links, Questions
 from spacy_mmrn.kbqa.records import Limits, join_rows, root_frontier
 from spacy_mmrn.kbqa.reporting import write_steps
 from spacy_mmrn.kbqa.schema import Schema
+from spacy_mmrn.kbqa.transitions import make_moves
 
 NLP = spacy.blank("en")
 LIMITS = Limits(hops=3, constraints=3, budget=10_000)
