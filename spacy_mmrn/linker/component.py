@@ -1,6 +1,5 @@
 """The `mmrn_linker` component."""
 
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -16,7 +15,7 @@ from thinc.api import Model
 from torch import Tensor
 
 from ..arrays import Bools, Floats
-from ..corpus import NIL, Supervision, supervision
+from ..corpus import NIL, supervision
 from ..corpus.names import presumed_share
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
@@ -34,10 +33,9 @@ from .model import LinkNetwork
 from .problem import LinkingProblem, ProblemMaker
 from .space import LinkSpace
 from .training import TrainingCandidates
+from .unlisted import find_unlisted
 
 SMALL_CORPUS = 3000  # links
-
-logger = logging.getLogger("spacy")
 
 
 class EntityLinker(RewardPipe):
@@ -102,7 +100,12 @@ class EntityLinker(RewardPipe):
         if (meaning := self.shim.averaged.meaning) is not None:
             meaning.remember(self.vocab)
         self.cfg["attributes"] = common_attributes(self.find_kb())
-        added = self._add_unlisted(map(supervision, get_examples()))
+        if added := find_unlisted(self.find_kb(), map(supervision, get_examples()), self.name):
+            self.find_kb.pipe.add(entities=[(id, id) for id in added])
+        self._memorise(get_examples, added)
+
+    def _memorise(self, get_examples: Callable[[], Iterable[Example]], added: list[str]) -> None:
+        """Each pass over the examples finds candidates with what the pass before it learned."""
         finder = self._make_finder(Memory())
         found, self.cfg["listed_share"] = survey(get_examples(), finder)
         discovered = [(text, finder.kb.ids[node], 0, 1) for text, node in found]
@@ -115,34 +118,6 @@ class EntityLinker(RewardPipe):
             if usage:
                 break
         self.model.attrs["memory"] = replace(memory, usage=usage, usage_folds=folds).to_dict()
-
-    def _add_unlisted(self, supervisions: Iterable[Supervision]) -> list[str]:
-        kb, ids, listed = self.find_kb(), set[str](), set[str]()
-        for labels in supervisions:
-            ids.update(link.kb_id for link in labels.links or () if link.kb_id not in (None, NIL))
-            listed.update(labels.entities or ())
-        fits = {name: len(kb.find(name)) for name in sorted(listed)}
-        if ambiguous := [name for name, count in fits.items() if count > 1]:
-            logger.warning(
-                f"[{self.name}] {len(ambiguous):,} names in `entities`, such as {ambiguous[0]!r}, "
-                "fit several entities. Any of those counts as right. `spacy mmrn check` lists them."
-            )
-        unknown = {name for name, count in fits.items() if not count}
-        unlisted, linked = sorted(unknown | {id for id in ids if kb.node(id) is None}), ids | listed
-        if unlisted:
-            examples = ", ".join(map(repr, unlisted[:3]))
-            if len(unlisted) == len(linked):
-                raise MmrnError(
-                    f"[{self.name}] The knowledge base has none of the ids that the training data "
-                    f"links to, such as {examples}. Is it the right one?"
-                )
-            logger.warning(
-                f"[{self.name}] {len(unlisted):,} of the {len(linked):,} ids in the training data, "
-                f"such as {examples}, are not in the knowledge base. The pipeline's copy gets "
-                "them. `spacy mmrn check` lists them with near matches."
-            )
-            self.find_kb.pipe.add(entities=[(id, id) for id in unlisted])
-        return unlisted
 
     def describe(self, examples: Iterable[Example], nlp: Language | None) -> dict[str, Any]:
         return {"vector_width": vector_width(self.vocab)}

@@ -15,11 +15,11 @@ from ..arrays import Ints, offsets_of
 from ..encoders.vectors import look_up_vectors, vector_width
 from ..jit import kernel
 from ..kb.draft import strings
+from ..kb.execution import run_end
 from ..kb.hashing import HALF
 from ..kb.names import split_words
 from ..kb.store import KnowledgeBase
 from ..kb.strings import fold
-from .features import next_edge
 from .tensors import Bags
 
 MAX_TYPES, MAX_RELATIONS, MAX_WORDS = 32, 24, 24
@@ -85,7 +85,7 @@ def _distinct_relations(
         edge, end = offsets[nodes[row]], offsets[nodes[row] + 1]
         while edge < end and count < cuts[row] + limit:
             found[count] = relations[edge]
-            edge = next_edge(relations, edge, end, found[count] + 1)
+            edge = run_end(relations, edge, end)
             count += 1
         cuts[row + 1] = count
     return found[:count], cuts

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..jit import kernel
+from ..kb.execution import lower_bound
 from ..kb.hashing import HALF
 from ..kb.names import find_key
 from .proposals import INDIRECT, WAYS, WHOLE
@@ -36,7 +37,7 @@ FEATURES = (
 N_WAYS, N_SIZES = len(WAYS), len(SIZES)
 N_FEATURES, N_MENTION_FEATURES = len(FEATURES), len(MENTION_FEATURES)
 COUNT_AT, REST_AT = N_WAYS, N_WAYS + 2 * N_SIZES
-SEEN_AT, LINKED_AT = MENTION_FEATURES.index("seen"), MENTION_FEATURES.index("linked")
+SEEN_AT = MENTION_FEATURES.index("seen")
 
 
 class Facts(NamedTuple):
@@ -266,21 +267,9 @@ def _compare_profile(
 
 
 @kernel
-def next_edge(relations: np.ndarray, start: int, end: int, relation: int) -> int:
-    """The first of a node's edges whose relation is this one or later."""
-    while start < end:
-        middle = (start + end) // 2
-        if relations[middle] < relation:
-            start = middle + 1
-        else:
-            end = middle
-    return start
-
-
-@kernel
 def _attribute(facts: Facts, node: int, relation: int) -> float:
     end = facts.offsets[node + 1]
-    edge = next_edge(facts.relations, facts.offsets[node], end, relation)
+    edge = lower_bound(facts.relations, facts.offsets[node], end, relation)
     if edge == end or facts.relations[edge] != relation:
         return 0.0
     value = facts.values[facts.targets[edge]]

@@ -104,10 +104,7 @@ class LinkScorer(nn.Module):
         nn.init.constant_(self.output.bias, -1.0)
 
     def forward(self, tokens: Tensor, candidates: Candidates, entities: Entities) -> Tensor:
-        return self.output(self.hidden(tokens, candidates, entities))[:, 0]
-
-    def hidden(self, tokens: Tensor, candidates: Candidates, entities: Entities) -> Tensor:
-        return self.layers(tokens, candidates, entities).hidden
+        return self.output(self.layers(tokens, candidates, entities).hidden)[:, 0]
 
     def layers(self, tokens: Tensor, candidates: Candidates, entities: Entities) -> Layers:
         nodes, entity_rows = np.unique(candidates.nodes, return_inverse=True)
