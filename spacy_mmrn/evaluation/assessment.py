@@ -12,7 +12,7 @@ from ..corpus import Record
 from ..corpus.fields import with_answer_sets
 from ..corpus.needs import Needs, Tally
 from .classes import score_classes
-from .findings import Findings, answer_findings, span_findings
+from .findings import Findings, span_findings
 from .metrics import auroc, calibration_error, score_entities, score_links
 from .verdicts import judge_entities, judge_links
 
@@ -68,9 +68,6 @@ def assess(
         findings["ents"] = span_findings(cases, judge_entities, "label")
     if "links_f" in scores:
         findings["links"] = span_findings(cases, judge_links, "kb_id")
-    answerers = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "answer_keys")]
-    if "answers_f" in scores and answerers:
-        findings["answers"] = answer_findings(cases, answerers[-1])
     for _, pipe in nlp.pipeline:
         if hasattr(pipe, "findings"):
             findings |= {k: v for k, v in pipe.findings(cases).items() if f"{k}_f" in scores}

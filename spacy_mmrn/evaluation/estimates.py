@@ -12,7 +12,8 @@ from spacy.training import Example
 from ..corpus import supervision
 from ..corpus.examples import has_verdicts
 from ..corpus.names import marked_share
-from .verdicts import f_score, judge_entities
+from .metrics import prf
+from .verdicts import judge_entities
 
 
 def estimate_entity_f(examples: Iterable[Example]) -> float | None:
@@ -35,5 +36,4 @@ def estimate_entity_f(examples: Iterable[Example]) -> float | None:
     wrong = float(counts["wrong"])
     if (share := marked_share(marked, seen)) is not None and not has_verdicts(examples):
         wrong += max(share * seen.total() - marked.total() - counts["judged wrong"], 0)
-    right = counts["right"]
-    return f_score(right / max(right + wrong, 1), right / max(right + counts["missed"], 1))
+    return prf(counts["right"], wrong, counts["missed"])["f"]

@@ -10,7 +10,7 @@ from spacy.training import Example
 
 from ..corpus import UNLABELLED, Record
 from ..extension import view_doc, view_span
-from .verdicts import SpanVerdicts, judge_answers
+from .verdicts import AnswerKeys, SpanVerdicts, judge_answers
 
 _CONTEXT_CHARACTERS = 70
 _EXCERPT = 600  # characters
@@ -66,18 +66,19 @@ def span_findings(
     return findings
 
 
-def answer_findings(cases: Cases, answerer: Any) -> Findings:
-    """`answerer` is the component that knows what answers denote, and their names."""
+def answer_findings(
+    cases: Cases, answer_keys: AnswerKeys, answer_name: Callable[[str], str]
+) -> Findings:
     findings = Findings()
     for record, example in cases:
-        verdict, view = judge_answers(example, answerer.answer_keys), view_doc(example.predicted)
+        verdict, view = judge_answers(example, answer_keys), view_doc(example.predicted)
         if verdict is None:
             continue
         if not verdict.declined:
             findings.note(view.confidence, verdict.f == 1)
         if verdict.f < 1:
             kind = "Declined" if verdict.declined else "Partly right" if verdict.f else "Wrong"
-            gold = [answerer.answer_name(answer) for answer in record.supervision.answers or ()]
+            gold = [answer_name(answer) for answer in record.supervision.answers or ()]
             found = [answer.name for answer in view.answers] or [f"({view.reason})"]
             context, sure = [record.text], view.confidence
             findings.mistakes.append(

@@ -40,7 +40,7 @@ def score_entities(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]
 
 def scores_by_label(right: Counter, wrong: Counter, missed: Counter) -> dict[str, dict[str, float]]:
     labels = sorted(right + wrong + missed)
-    return {label: _prf(right[label], wrong[label], missed[label]) for label in labels}
+    return {label: prf(right[label], wrong[label], missed[label]) for label in labels}
 
 
 def score_links(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
@@ -103,10 +103,10 @@ def _span_scores(prefix: str, verdicts: list[SpanVerdicts]) -> dict[str, float |
     right = sum(len(verdict.right) for verdict in verdicts)
     wrong = sum(len(verdict.wrong) for verdict in verdicts)
     missed = sum(len(verdict.missed) for verdict in verdicts)
-    scores = _prf(right, wrong, missed)
+    scores = prf(right, wrong, missed)
     return {f"{prefix}_{name}": value if verdicts else None for name, value in scores.items()}
 
 
-def _prf(right: int, wrong: int, missed: int) -> dict[str, float]:
+def prf(right: int, wrong: float, missed: int) -> dict[str, float]:
     precision, recall = right / max(right + wrong, 1), right / max(right + missed, 1)
     return {"p": precision, "r": recall, "f": f_score(precision, recall)}

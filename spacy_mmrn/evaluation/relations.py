@@ -10,7 +10,7 @@ from ..corpus import supervision
 from ..corpus.records import PAIRS_KEY
 from ..extension import view_doc
 from .findings import Cases, Findings, Mistake, excerpt
-from .metrics import scores_by_label
+from .metrics import prf, scores_by_label
 
 Fact = tuple[str, str, str]
 
@@ -58,8 +58,8 @@ def score_relations(
     right = Counter(fact[1] for gold, found in verdicts for fact in gold & found.keys())
     wrong = Counter(fact[1] for gold, found in verdicts for fact in found.keys() - gold)
     missed = Counter(fact[1] for gold, found in verdicts for fact in gold - found.keys())
-    totals = scores_by_label(*(Counter(all=each.total()) for each in (right, wrong, missed)))
-    scores = {f"{prefix}_{name}": totals.get("all", {}).get(name, 0.0) for name in "prf"}
+    totals = prf(right.total(), wrong.total(), missed.total())
+    scores = {f"{prefix}_{name}": value for name, value in totals.items()}
     return scores | {f"{prefix}_per_type": scores_by_label(right, wrong, missed)}
 
 
@@ -72,11 +72,8 @@ def relation_findings(cases: Cases, judge: Judge) -> Findings:
         missed, wrong = sorted(gold - found.keys()), sorted(found.keys() - gold)
         if missed or wrong:
             kind = "Wrong" if missed and wrong else "Missed" if missed else "Spurious"
-            names = ([" → ".join(fact) for fact in side] for side in (missed, wrong))
+            expected, given = ([" → ".join(fact) for fact in side] for side in (missed, wrong))
             sure = max((found[fact] for fact in wrong), default=None)
-            findings.mistakes.append(
-                Mistake(
-                    kind, record.place, excerpt(record.text, ()), next(names), next(names), sure
-                )
-            )
+            context = excerpt(record.text, ())
+            findings.mistakes.append(Mistake(kind, record.place, context, expected, given, sure))
     return findings

@@ -17,9 +17,10 @@ from torch import Tensor
 
 from .. import extension
 from ..arrays import Bools, Floats, offsets_of, ranges
-from ..corpus import supervision
+from ..corpus import Supervision, supervision
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
+from ..evaluation.findings import Cases, Findings, answer_findings
 from ..evaluation.metrics import score_answers
 from ..kb.component import KnowledgeBaseFinder
 from ..kb.literals import normalise
@@ -239,12 +240,15 @@ class QuestionAnswerer(RewardPipe):
         reward = self.mean_reward(examples, lambda doc: extension.view_doc(doc).answers)
         return scores | {"answers_score": scores["answers_f"] if reward is None else reward}
 
+    def findings(self, cases: Cases) -> dict[str, Findings]:
+        return {"answers": answer_findings(cases, self.answer_keys, self._answer_name)}
+
     def answer_keys(self, answer: str) -> list[Hashable]:
         """What an answer may denote: nodes, and a value however it is spelt."""
         kb = self.find_kb()
         return [*kb.find(answer), normalise(answer)]
 
-    def answer_name(self, answer: str) -> str:
+    def _answer_name(self, answer: str) -> str:
         kb = self.find_kb()
         node = kb.node(answer)
         return answer if node is None else kb.names[node] or answer
@@ -263,7 +267,7 @@ class _Bound:
         return type(None), ()
 
 
-def _has_answers(labels: Any) -> bool:
+def _has_answers(labels: Supervision) -> bool:
     return labels.answers is not None and not labels.partial
 
 
