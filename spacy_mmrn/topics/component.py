@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import eq
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
-from spacy.attrs import LOWER
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -18,7 +16,6 @@ from spacy.vocab import Vocab
 from thinc.api import Model
 from torch import Tensor
 
-from ..arrays import Ints
 from ..corpus import Supervision, supervision
 from ..corpus.predictions import span_fields, topics_at, turn_topics
 from ..errors import MmrnError
@@ -29,19 +26,14 @@ from ..learning import LatticeProblem, search_lattice
 from ..networks import to_host
 from ..pipe import RewardPipe, batches
 from ..search import Lattice
-from .correction import WORD_ROWS, Evidence, Labeller, correct_labels
+from .correction import Labeller, correct_labels
+from .evidence import Evidence
 from .keywords import Keywords, read_keywords
 from .model import TopicTagger
 from .rewards import SegmentingBatch
-from .space import UNKNOWN, Turns, topic_lattice, topics_along
+from .space import Segment, Turns, topic_lattice, topics_along
 
 SURVEYED_TURNS = 200_000
-
-
-class Segment(NamedTuple):
-    start: int  # tokens
-    end: int
-    topic: str
 
 
 class TopicSegmenter(RewardPipe):
@@ -111,28 +103,9 @@ class TopicSegmenter(RewardPipe):
         return Turns.of(docs, sentences=self.cfg["sentences"])
 
     def _evidence(self, examples: Sequence[Example], turns: Turns) -> Evidence:
-        docs = [example.predicted for example in examples]
         if self._keywords is None:
             self._keywords = Keywords(self.cfg["keywords"], self.labels)
-        hashes = np.concatenate([doc.to_array(LOWER) for doc in docs])[turns.layout.tokens]
-        cells = (
-            np.ones(len(hashes), np.float32),
-            (hashes % WORD_ROWS).astype(int),
-            turns.word_bounds.copy(),
-        )
-        words = csr_array(cells, (turns.size, WORD_ROWS))
-        words.sum_duplicates()
-        given = np.concatenate(
-            [self._given(eg, turns.tokens(row)[0]) for row, eg in enumerate(examples)]
-        )
-        return Evidence(turns.bounds, words.sign(), self._keywords.count(docs, turns), given)
-
-    def _given(self, example: Example, starts: Ints) -> Ints:
-        offsets = [example.predicted[start].idx for start in starts.tolist()]
-        topics = topics_at(supervision(example).topics or (), offsets)
-        numbers = np.full(len(topics), UNKNOWN)
-        numbers[[topic is not None for topic in topics]] = self.label_numbers(filter(None, topics))
-        return numbers
+        return Evidence.of(examples, turns, self._keywords, self.label_numbers)
 
     @property
     def _labeller(self) -> Labeller:
@@ -162,21 +135,8 @@ class TopicSegmenter(RewardPipe):
         if not len(tokens) or not (turns := self._turns(docs)).size:
             return [[] for _ in docs]
         best = search_lattice(self._score(tokens, turns, network)[0], self.beam_width)
-        topics, labels, found = topics_along(best, len(self.labels)), self.labels, []
-        for row in range(len(docs)):
-            own, (starts, ends) = (
-                topics[turns.bounds[row] : turns.bounds[row + 1]],
-                turns.tokens(row),
-            )
-            firsts = np.flatnonzero(np.diff(own, prepend=UNKNOWN))
-            lasts = np.flatnonzero(np.diff(own, append=UNKNOWN))
-            names = (labels[topic] for topic in own[firsts])
-            found.append(
-                list(
-                    map(Segment, starts[firsts].tolist(), ends[lasts].tolist(), names, strict=True)
-                )
-            )
-        return found
+        topics, labels = topics_along(best, len(self.labels)), self.labels
+        return [turns.segments(row, topics, labels) for row in range(len(docs))]
 
     def set_annotations(self, docs: Sequence[Doc], predictions: Sequence[list[Segment]]) -> None:
         for doc, segments in zip(docs, predictions, strict=True):

@@ -5,19 +5,17 @@ for continuing the topic of a like turn; and for making segments that are alike 
 their neighbours. The word model is refitted to the labels, and the search repeated.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, offsets_of
+from ..arrays import Floats, Ints
 from ..learning import Reward
 from ..search import Paths
+from .evidence import Evidence
 from .space import UNKNOWN, topic_lattice, topics_along
 
-WORD_ROWS = 32_749
 COMMON = 0.1  # the share of a topic's words that come from all topics alike
 SETTLED = 0.005  # the share of labels that may still change
 # In nats, as the word model's likelihood is.
@@ -27,24 +25,6 @@ RERANKED = 8
 # So the word model is scaled up until a turn's best topic leads the median by this much.
 LEAD = 6.0
 FIRST_COST, COOLING = 2.0, 0.75  # times the cost of a change; its fall with each correction
-
-
-class Evidence(NamedTuple):
-    """A row for each turn."""
-
-    bounds: Ints  # (documents + 1,)
-    words: sparse.csr_array  # whether it holds each hashed word
-    keywords: Floats  # (turns, topics)
-    given: Ints  # its topic, or UNKNOWN
-
-    @staticmethod
-    def join(parts: Sequence[Evidence]) -> Evidence:
-        bounds, words, keywords, given = zip(*parts, strict=True)
-        lengths = np.concatenate(list(map(np.diff, bounds)))
-        stacked = sparse.vstack(words, format="csr")
-        return Evidence(
-            offsets_of(lengths), stacked, np.concatenate(keywords), np.concatenate(given)
-        )
 
 
 @dataclass(frozen=True)

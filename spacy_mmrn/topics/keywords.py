@@ -27,7 +27,7 @@ class Keywords:
         """(turns, topics). A keyword matches whole tokens, in any case."""
         counts = np.zeros((turns.size, len(self.numbers)), np.float32)
         for row, doc in enumerate(docs):
-            starts = np.array([doc[start].idx for start in turns.tokens(row)[0].tolist()])
+            starts = np.array(turns.offsets(row, doc))
             for span, _ in self.finder.find(doc, any_case=True) if self.finder else ():
                 turn = turns.bounds[row] + starts.searchsorted(span.start, "right") - 1
                 counts[turn, self.numbers[span.label]] += 1

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..encoders.context import PackedLstm
 from ..networks import Dropout, Tok2Vec, pool, task_model
-from .correction import WORD_ROWS
+from .evidence import WORD_ROWS
 from .space import Turns
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..learning import Reward, rewards
-from .correction import Evidence, Labeller
+from .correction import Labeller
+from .evidence import Evidence
 from .space import UNKNOWN
 
 

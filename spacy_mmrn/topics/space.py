@@ -15,6 +15,12 @@ from ..search import Lattice, Paths
 UNKNOWN = -1
 
 
+class Segment(NamedTuple):
+    start: int  # tokens
+    end: int
+    topic: str
+
+
 class Turns(NamedTuple):
     """The lines of a batch of Docs or, where they are not dialogues, the sentences."""
 
@@ -43,6 +49,18 @@ class Turns(NamedTuple):
         words = self.word_bounds[self.bounds[doc] : self.bounds[doc + 1] + 1]
         first, tokens = self.layout.token_bounds[doc], self.layout.tokens
         return tokens[words[:-1]] - first, tokens[words[1:] - 1] + 1 - first
+
+    def segments(self, doc: int, topics: Ints, labels: Sequence[str]) -> list[Segment]:
+        """A Doc's runs of turns with one topic. `topics` has one for each turn of the batch."""
+        own, (starts, ends) = topics[self.bounds[doc] : self.bounds[doc + 1]], self.tokens(doc)
+        firsts = np.flatnonzero(np.diff(own, prepend=UNKNOWN))
+        lasts = np.flatnonzero(np.diff(own, append=UNKNOWN))
+        names = (labels[topic] for topic in own[firsts])
+        return list(map(Segment, starts[firsts].tolist(), ends[lasts].tolist(), names, strict=True))
+
+    def offsets(self, row: int, doc: Doc) -> list[int]:
+        """The first character of each turn of `doc`, which is the batch's Doc number `row`."""
+        return [doc[start].idx for start in self.tokens(row)[0].tolist()]
 
 
 def _guess_sentences(doc: Doc) -> np.ndarray:
