@@ -24,7 +24,7 @@ from ..pipe import RewardPipe
 from .memory import Fact, Memory, Name
 from .model import Scorer, TripleTagger
 from .problem import ProblemMaker
-from .rewards import Gold, facts_of, read_gold
+from .rewards import Gold, facts_of, lists_every_triple, read_gold
 from .space import REACH, Words, plausibility, words_of
 
 HOPELESS = -4.0  # a pick's score, below which prediction doesn't look for tails
@@ -147,7 +147,8 @@ class RelationExtractor(RewardPipe):
             store_triples(doc, self.name, triples)
 
     def judge(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        known = [eg for eg in examples if supervision(eg).triples is not None]
+        """A partial line can't show that any triple is wrong, so only complete ones count."""
+        known = [eg for eg in examples if lists_every_triple(eg)]
         predictions, correct = self.predict([eg.predicted for eg in known]), []
         for example, own in zip(known, predictions, strict=True):
             doc, gold = example.predicted, {t[:3] for t in supervision(example).triples or ()}

@@ -10,11 +10,10 @@ from spacy.training import Example
 from torch import Tensor
 
 from ..arrays import Floats, Ints
-from ..corpus import supervision
 from ..iob import IOB_OUTSIDE
 from ..learning import LatticeProblem
 from .model import Scorer
-from .rewards import ExtractingBatch, Gold
+from .rewards import ExtractingBatch, Gold, lists_every_triple
 from .space import LONGEST, plausibility
 
 RIVALS = 1  # the wrong triples that an update learns from, for each word
@@ -34,8 +33,7 @@ class ProblemMaker:
         """Taking or leaving each pick and each triple, and the lengths of the gold arguments."""
         scorer, problems = self.scorer, []
         meant, picks, triples = self._search(gold, beam_width)
-        labels = map(supervision, self.examples)
-        is_complete = np.array([each.triples is not None and not each.partial for each in labels])
+        is_complete = np.array(list(map(lists_every_triple, self.examples)))
         for rows, score, cost in (picks, scorer.picks, WRONG_PICK), (triples, scorer.triples, 1):
             known, docs = gold.triples[:, : rows.shape[1]], scorer.words.docs[rows[:, 0]]
             gains = reward(ExtractingBatch(rows, known[meant], known, is_complete[docs]))

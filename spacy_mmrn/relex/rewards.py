@@ -35,6 +35,11 @@ class Gold(NamedTuple):
         return top_per_group(self.facts, scores, 1)
 
 
+def lists_every_triple(example: Example) -> bool:
+    labels = supervision(example)
+    return labels.triples is not None and not labels.partial
+
+
 def read_gold(example: Example, relations: Mapping[str, int]) -> Ints:
     """The rows of `Gold` for one example, side by side, with words numbered from its start."""
     doc, rows = example.predicted, []

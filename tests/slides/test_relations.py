@@ -68,6 +68,13 @@ def test_mistakes_are_reported(extractor):
     assert "Ask → visited → and" in render_report(assess(extractor, [parse_record(line)]), "title")
 
 
+def test_what_a_partial_line_leaves_out_does_not_lower_confidence(extractor):
+    line, component = next(visits(1, seed=1)), extractor.get_pipe("mmrn_relex")
+    partial = line | {"triples": line["triples"][:1], "partial": True}
+    _, correct = component.judge([make_example(extractor, each) for each in (line, partial)])
+    assert correct.tolist() == [True, True]
+
+
 def test_training_recalls_a_triple_only_from_other_texts():
     words, fact = ("ada", "in", "oslo"), (("ada",), 0, ("oslo",))
     for copies, recalled in (1, 0), (2, 1):
