@@ -17,9 +17,10 @@ from .records import GoldSpan, Record
 # What the input says of a text must not pass for a prediction, nor change how one is read back.
 _REPLACED_FIELDS = frozenset(
     {"spans", "mentions", "entities", "answers", "graph", "label", "triples"}
-    | {"partial", "feedback", "answer", "_view_id", "query", "confidence", "reason"}
-    | {"cats", "evidence", "segments"}
+    | {"partial", "feedback", "answer", "_view_id"}
 )
+# These are no labels, so the input's own go only where a prediction takes their place.
+_ANSWER_FIELDS = frozenset({"query", "confidence", "reason"})
 
 # A chunk is closed at this size, so that long texts take no more memory than short ones.
 CHUNK_CHARACTERS = 200_000
@@ -58,7 +59,9 @@ def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]
             [pipeline_input(nlp, record) for record in records], batch_size=len(records)
         )
         for doc, record in zip(docs, records, strict=True):
-            line = {k: v for k, v in record.fields.items() if k not in _REPLACED_FIELDS}
+            answered = _answer_fields(doc)
+            replaced = _REPLACED_FIELDS | _ANSWER_FIELDS if answered else _REPLACED_FIELDS
+            line = {k: v for k, v in record.fields.items() if k not in replaced}
             line["text"] = record.text
             if finds_entities or doc.ents:
                 line["spans"] = [span_fields(entity) for entity in doc.ents]
@@ -70,7 +73,7 @@ def _predict_chunk(nlp: Language, records: list[Record]) -> list[dict[str, Any]]
                 line |= {"label": max(doc.cats, key=doc.cats.__getitem__), "cats": dict(doc.cats)}
             for write in writers:
                 line |= write(doc, record.supervision, line)
-            lines.append(line | _answer_fields(doc))
+            lines.append(line | answered)
     return lines
 
 

@@ -22,6 +22,7 @@ class Spool:
         for record in records:
             marked = record.supervision.spans, record.supervision.mentions, record.supervision.turns
             new_labels = {entity.label for kind in marked for entity in kind or ()}
+            new_labels |= {triple.relation for triple in record.supervision.triples or ()}
             new_labels = (new_labels | {record.supervision.label}) - labels
             labels |= new_labels
             (self._leading if new_labels else self._others).append(self._file.tell())

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files import warn_once
 from .fields import parse_record
 from .jsonl import parse_json
 from .records import Record
@@ -41,6 +41,23 @@ def is_header(line: str) -> bool:
 
 
 def read_spreadsheet(path: Path) -> Iterator[Record]:
+    """Rows that repeat a text, with one answer each, say that it has all of those answers."""
+    for _, run in groupby(_read_rows(path), lambda record: record.text):
+        records = list(run)
+        pooled = _pool_lists(records) if len(records) > 1 else {}
+        for record in records:
+            lists = {name: items for name, items in pooled.items() if record.fields.get(name)}
+            yield parse_record({**record.fields, **lists}, path, record.line) if lists else record
+
+
+def _pool_lists(records: list[Record]) -> dict[str, list[Any]]:
+    return {
+        name: list({repr(item): item for r in records for item in r.fields.get(name, ())}.values())
+        for name in _LIST_COLUMNS
+    }
+
+
+def _read_rows(path: Path) -> Iterator[Record]:
     from ..tables import read_table  # pyarrow is slow to import
 
     # Spans count characters, so a text keeps the spaces around it.
@@ -61,7 +78,6 @@ def read_spreadsheet(path: Path) -> Iterator[Record]:
     labels = table.columns["label"].to_pylist() if "label" in table.columns else []
     # A typed table has "Good" for "good" now and then, so the commonest spelling stands for all.
     spellings = {x.casefold(): x for x, _ in Counter(map(str.strip, labels)).most_common()[::-1]}
-    previous = None
     for line, row in table.rows():
         text = row.pop(text_column)
         if not text.strip():
@@ -75,9 +91,7 @@ def read_spreadsheet(path: Path) -> Iterator[Record]:
         fields.update({column: _value(column, cell, path, line) for column, cell in cells.items()})
         if "label" in fields:
             fields["label"] = spellings[fields["label"].casefold()]
-        record = parse_record(fields, path, line)
-        _warn_of_continued_row(previous, record)
-        yield (previous := record)
+        yield parse_record(fields, path, line)
 
 
 def _list_separator(cells: Iterable[str]) -> str:
@@ -95,13 +109,3 @@ def _value(column: str, cell: str, path: Path, line: int) -> Any:
     if column in _JSON_COLUMNS and cell.startswith(("[", "{")):
         return parse_json(cell, path, line)
     return _TRUTH.get(cell.lower(), cell) if column == "partial" else cell
-
-
-def _warn_of_continued_row(previous: Record | None, record: Record) -> None:
-    if previous and previous.text == record.text:
-        labels = [(r.supervision.answers, r.supervision.entities) for r in (previous, record)]
-        if labels[0] != labels[1]:
-            warn_once(
-                f"{record.path} repeats a text with other labels in the next row. Each row is a "
-                "document of its own: put all of a text's answers in one cell, separated by |."
-            )

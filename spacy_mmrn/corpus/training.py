@@ -28,6 +28,7 @@ MAX_CHARACTERS_HELD = 12_000_000
 
 # spaCy builds its readers anew for initialising, training and calibrating, and calls them often.
 _CACHES: WeakKeyDictionary[Language, dict[Any, Any]] = WeakKeyDictionary()
+_STREAMING = "streaming"  # in a cache: whether `max_epochs` was changed here
 
 
 @registry.readers("spacy_mmrn.Corpus.v1")
@@ -67,17 +68,20 @@ class _Corpora:
 
     def train_examples(self, nlp: Language) -> Iterator[Example]:
         # Fail now, not at the first evaluation, if the dev set is no use.
-        self.dev_examples(nlp)
+        self._dev(nlp)
         held = self._cached(nlp, "train", lambda: self._hold_train(nlp))
         if isinstance(held, list):
             return iter(held)
-        # spaCy lists a corpus unless this is -1, which like 0 sets no limit. It has read the old
-        # value for initialising, where -1 would show the components only 100 examples.
-        nlp.config["training"]["max_epochs"] = -1
         return (make_example(nlp, record) for record in held.shuffled())
 
     def dev_examples(self, nlp: Language) -> Iterator[Example]:
-        return iter(self._cached(nlp, "dev", lambda: self._read_dev(nlp)))
+        # Training has begun and a save comes next, whose config must train as this one did.
+        if _CACHES.get(nlp, {}).pop(_STREAMING, False):
+            nlp.config["training"]["max_epochs"] = 0
+        return iter(self._dev(nlp))
+
+    def _dev(self, nlp: Language) -> list[Example]:
+        return self._cached(nlp, "dev", lambda: self._read_dev(nlp))
 
     @property
     def _train_path(self) -> str | Path:
@@ -128,6 +132,9 @@ class _Corpora:
             held.append(pair)
             size += len(pair[0].text)
             if epochs == -1 or (epochs == 0 and size > MAX_CHARACTERS_HELD):
+                # spaCy lists a corpus unless this is -1, which like 0 sets no limit. It has read
+                # the old value for initialising, where -1 would show components only 100 examples.
+                nlp.config["training"]["max_epochs"], _CACHES[nlp][_STREAMING] = -1, epochs == 0
                 return Spool(record for record, _ in chain(held, pairs))
         return [example for _, example in held]
 

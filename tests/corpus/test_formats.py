@@ -17,6 +17,7 @@ from spacy_mmrn.corpus import (
     supervision,
     write_corpus,
 )
+from spacy_mmrn.corpus.predictions import predict_lines
 from spacy_mmrn.errors import InputError
 
 ADA = {"start": 0, "end": 3, "label": "PER"}
@@ -145,13 +146,11 @@ def test_a_spreadsheet_of_articles(read):
     assert (record.text, record.line, record.fields["Desk"]) == (" Ada", 2, "news")
 
 
-def test_a_spreadsheets_mistakes(read, caplog):
+def test_a_spreadsheets_mistakes(read):
     with pytest.raises(InputError, match="no column 'text'"):
         read("query,answers\nwho,Ada\n", "a.csv")
     with pytest.raises(InputError, match="line 3: the cell in the column 'text' is blank"):
         read("text,answers\nwho,Ada\n,Bo\n", "a.csv")
-    read("text,answers\nwho,Ada\nwho,Bo\n", "a.csv")
-    assert "in one cell" in caplog.text
 
 
 def test_a_docbin_keeps_labels_and_other_annotations(read, nlp):
@@ -182,3 +181,16 @@ def test_bad_docbins(read, nlp, monkeypatch):
     monkeypatch.setattr(docbin, "MAX_DOCBIN_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over 1,000 bytes"):
         read(zlib.compress(bytes(2000)), "a.spacy")
+
+
+def test_rows_that_repeat_a_question_share_their_answers(read):
+    records = read(
+        "question,answer\nNepal?,China\nNepal?,India\nNepal?,\nPortugal?,Spain\n", "q.csv"
+    )
+    both = ("China", "India")
+    assert [record.supervision.answers for record in records] == [both, both, None, ("Spain",)]
+
+
+def test_a_field_that_is_no_label_goes_only_where_a_prediction_replaces_it(nlp, read):
+    line = {"text": TEXT, "query": "q", "reason": "r", "confidence": 1, "evidence": "e"}
+    assert list(predict_lines(nlp, read([line]))) == [line]

@@ -111,3 +111,11 @@ def test_a_large_corpus_streams_unasked_and_initialises_from_all_of_it(save, mon
     assert nlp.config["training"]["max_epochs"] == -1
     assert first != second
     assert sorted(first) == sorted(row["text"] for row in lines)
+
+
+def test_streaming_leaves_no_trace_in_the_saved_config(save, monkeypatch):
+    monkeypatch.setattr("spacy_mmrn.corpus.training.MAX_CHARACTERS_HELD", 100)
+    corpora, nlp = create_corpus(save(LINES)), pipeline()
+    for split in ("train", "dev", "train"):
+        list(corpora[split](nlp))
+    assert nlp.config["training"]["max_epochs"] == 0
