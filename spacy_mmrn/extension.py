@@ -140,7 +140,7 @@ class View:
 
         return [
             Triple(span(at + a, at + b), relation, span(at + c, at + d), confidence)
-            for at, stored in view_doc(self.doc)._within(TRIPLES)
+            for at, _, stored in _records(self.doc, TRIPLES)
             for rows in stored.values()
             for a, b, relation, c, d, confidence in rows
             if self.start <= at + min(a, c) and at + max(b, d) <= self.end
@@ -196,9 +196,15 @@ class View:
         data = _data(self.doc)
         if ("._.", kind, self.start, self.end) in data:
             return [(self.start, data["._.", kind, self.start, self.end])]
-        keys = (key for key in data if isinstance(key, tuple) and key[:2] == ("._.", kind))
-        inside = sorted(key for key in keys if self.start <= key[2] and key[3] <= self.end)
-        return [(key[2], data[key]) for key in inside]
+        records = _records(self.doc, kind)
+        return [(at, value) for at, end, value in records if self.start <= at and end <= self.end]
+
+
+def _records(doc: Doc, kind: str) -> list[tuple[int, int, Any]]:
+    """Start, end and value, in order. After `Span.as_doc`, some reach beyond the Doc."""
+    data = _data(doc)
+    keys = sorted(key for key in data if isinstance(key, tuple) and key[:2] == ("._.", kind))
+    return [(key[2], key[3], data[key]) for key in keys]
 
 
 def _shifted(mentions: Iterable[Any], offset: int) -> tuple[Mention, ...]:
