@@ -65,9 +65,9 @@ def annotate(
 
 
 def _predict(model: str, texts: list[str | None]) -> Iterator[dict[str, Any] | None]:
-    # Workers outlive a job, and the folder may hold a newer pipeline by the next.
-    meta = Path(model, "meta.json")
-    nlp = _load(model, meta.stat().st_mtime_ns if meta.exists() else None)
+    # Workers outlive a job, and the folder may hold a newer pipeline or KB by the next.
+    saves = (file.stat().st_mtime_ns for file in Path(model).rglob("*"))
+    nlp = _load(model, max(saves, default=None))
     lines = predict_lines(nlp, (Record(text) for text in texts if text is not None))
     for text in texts:
         if text is None:

@@ -60,3 +60,15 @@ def test_a_worker_loads_a_pipeline_once_and_again_if_it_is_saved_anew(tmp_path):
         for _ in range(2):
             assert len(next(spark._predict(str(tmp_path), ["Ada in Oslo"]))["spans"]) == count
         assert spark._load.cache_info().misses == loads + count
+
+
+def test_a_worker_sees_a_knowledge_base_that_was_saved_alone(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("mmrn_kb").add([("a", "Ada")])
+    nlp.to_disk(tmp_path)
+    next(spark._predict(str(tmp_path), ["Ada"]))
+    loads = spark._load.cache_info().misses
+    nlp.get_pipe("mmrn_kb").add([("b", "Bo")])
+    nlp.get_pipe("mmrn_kb").kb.save(tmp_path / "mmrn_kb")
+    next(spark._predict(str(tmp_path), ["Bo"]))
+    assert spark._load.cache_info().misses == loads + 1
