@@ -19,6 +19,7 @@ from torch import Tensor
 
 from .arrays import Bools, Floats, Ints
 from .corpus import supervision
+from .encoders.layout import Batch
 from .errors import MmrnError
 from .learning import Calibrator, FeedbackReward, Problem, objectives, rewards
 from .learning.registry import look_up
@@ -188,7 +189,7 @@ class RewardPipe(TrainablePipe):
         return losses
 
     def predict(self, docs: Iterable[Doc]) -> Any:
-        docs = list(docs)
+        docs = Batch(docs)
         self.require_trained()
         with torch.inference_mode():
             return self.analyse(docs, self.encode(docs), self.shim.averaged)

@@ -1,13 +1,41 @@
 """Where a batch's words stand among its tokens, sentences and lines."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import IS_SPACE, SENT_START
+from numpy.typing import NDArray
+from spacy.attrs import IS_SPACE, LOWER, ORTH, SENT_START, SHAPE
 from spacy.tokens import Doc
 
 from ..arrays import Bools, Ints, offsets_of
+
+Hashes = NDArray[np.uint64]
+
+
+class Batch(list[Doc]):
+    """Docs that stay as they are while an encoder and its component read them, so are read once."""
+
+    @classmethod
+    def of(cls, docs: Sequence[Doc]) -> Batch:
+        return docs if isinstance(docs, Batch) else cls(docs)
+
+    @cached_property
+    def columns(self) -> Hashes:
+        names = [ORTH, LOWER, SHAPE, IS_SPACE, SENT_START]
+        tables: list[Any] = [doc.to_array(names) for doc in self]
+        return np.concatenate(tables) if tables else np.empty((0, len(names)), np.uint64)
+
+    @cached_property
+    def layout(self) -> Layout:
+        is_space, opens = (self.columns[:, 3:] == 1).T
+        return Layout.locate(self, is_space, opens)
+
+
+def word_hashes(docs: Sequence[Doc]) -> Hashes:
+    """A row for each token: the hashes of its text, its lower case and its shape."""
+    return Batch.of(docs).columns[:, :3]
 
 
 class Layout(NamedTuple):
@@ -19,12 +47,13 @@ class Layout(NamedTuple):
     sentence_starts: Bools  # (words,) as far as the Docs know; a Doc's first word is one
     line_starts: Bools  # (words,) a Doc's first word is one
 
+    @staticmethod
+    def of(docs: Sequence[Doc]) -> Layout:
+        return Batch.of(docs).layout
+
     @classmethod
-    def of(cls, docs: Sequence[Doc]) -> Layout:
+    def locate(cls, docs: Sequence[Doc], is_space: Bools, opens: Bools) -> Layout:
         token_bounds = offsets_of([len(doc) for doc in docs])
-        columns: list[Any] = [doc.to_array([IS_SPACE, SENT_START]) for doc in docs]
-        rows = columns[0] if len(docs) == 1 else np.concatenate([np.empty((0, 2)), *columns])
-        is_space, opens = (rows == 1).T
         tokens = (~is_space).nonzero()[0]
         bounds = tokens.searchsorted(token_bounds)
         # A mark on whitespace passes to the next word. The extra slot is for trailing marks.

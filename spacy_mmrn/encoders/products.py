@@ -49,7 +49,7 @@ class Affine(NamedTuple):
         """(rows, outputs), with the padding."""
         if rows.shape[1] != self.panels.shape[1]:  # the kernel checks no bounds
             raise ValueError(f"Expected {self.panels.shape[1]} inputs, not {rows.shape[1]}.")
-        return _apply(np.ascontiguousarray(rows.numpy(force=True), np.float32), *self)
+        return _apply(np.ascontiguousarray(rows.numpy(), np.float32), *self)
 
 
 class Dense(nn.Linear):

@@ -1,23 +1,20 @@
 """A vector for each word type, from its letters, its shape, its identity and its static vector."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from spacy.attrs import LOWER, ORTH, SHAPE
-from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from torch import Tensor, nn
 
-from ..arrays import Ints, number_distinct, offsets_of
-from ..jit import kernel
+from ..arrays import Floats, Ints, number_distinct, offsets_of
+from ..jit import float_kernel, kernel
 from ..networks import Dropout, drop_rows, pool, take_rows
-from .products import Dense
+from .layout import Hashes
+from .products import Dense, predicts_on_cpu
 from .vectors import StaticVectors
-
-Hashes = NDArray[np.uint64]
 
 LETTER_ROWS, LETTER_WIDTH, LETTER_WINDOW = 1021, 16, 5
 SHAPE_ROWS, SHAPE_WIDTH = 1021, 16
@@ -28,28 +25,34 @@ LEXICON_WIDTH, LEXICON_DROPOUT = 32, 0.5
 LEXICON_GAIN = 4.0
 
 
-def word_hashes(docs: Sequence[Doc]) -> Hashes:
-    """A row for each token: the hashes of its text, its lower case and its shape."""
-    columns: list[Any] = [doc.to_array([ORTH, LOWER, SHAPE]) for doc in docs]
-    return np.concatenate(columns)
-
-
 class Letters(nn.Module):
     """A convolution over each word's characters, and the maximum of each filter."""
 
     def __init__(self, filters: int) -> None:
         super().__init__()
         self.embed = nn.Embedding(LETTER_ROWS, LETTER_WIDTH)
-        self.filters = Dense(LETTER_WINDOW * LETTER_WIDTH, filters)
+        self.filters = nn.Linear(LETTER_WINDOW * LETTER_WIDTH, filters)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         edge = EDGE_LETTERS
         words = [word if len(word) <= 2 * edge else word[:edge] + word[-edge:] for word in words]
         codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
-        offsets, device = offsets_of(list(map(len, words))), self.embed.weight.device
-        windows = torch.as_tensor(_letter_windows(codes, offsets), device=device)
-        responses = self.filters(self.embed.weight.index_select(0, windows).view(len(codes), -1))
+        offsets = offsets_of(list(map(len, words)))
+        windows, embeddings = _letter_windows(codes, offsets), self.embed.weight
+        if predicts_on_cpu(self, embeddings):
+            return torch.from_numpy(_strongest(*self._responses, windows, offsets))
+        responses = self.filters(take_rows(embeddings, windows.ravel()).view(len(codes), -1))
         return pool(responses, offsets, "max")
+
+    @cached_property
+    def _responses(self) -> tuple[Floats, Floats]:
+        """What each letter adds to each filter from each place of a window, and the biases."""
+        weights = self.filters.weight.unflatten(1, (LETTER_WINDOW, LETTER_WIDTH))
+        table = torch.einsum("le,fpe->lpf", self.embed.weight, weights).contiguous()
+        return table.numpy(), self.filters.bias.numpy(force=True)
+
+    def forget(self) -> None:
+        vars(self).pop("_responses", None)
 
 
 @kernel
@@ -62,7 +65,21 @@ def _letter_windows(codes: NDArray[np.uint32], offsets: Ints) -> Ints:
                 letter = centre + place - LETTER_WINDOW // 2
                 if offsets[word] <= letter < offsets[word + 1]:
                     windows[centre, place] = codes[letter] % LETTER_ROWS
-    return windows.ravel()
+    return windows
+
+
+@float_kernel
+def _strongest(table: Floats, biases: Floats, windows: Ints, offsets: Ints) -> Floats:
+    maxima = np.zeros((len(offsets) - 1, len(biases)), np.float32)
+    for word, best in enumerate(maxima):
+        for centre in range(offsets[word], offsets[word + 1]):
+            a, b, c, d, e = windows[centre]
+            is_first = centre == offsets[word]
+            for f in range(len(best)):
+                response = biases[f] + table[a, 0, f] + table[b, 1, f] + table[c, 2, f]
+                response += table[d, 3, f] + table[e, 4, f]
+                best[f] = response if is_first else max(best[f], response)
+    return maxima
 
 
 class Lexicon(nn.Module):
@@ -87,9 +104,9 @@ class Lexicon(nn.Module):
                 new = (owners[first] != hashes) & (owners[second] != hashes) & (owners[choice] == 0)
                 owners[choice[new]] = hashes[new]
         rows = np.where(owners[first] == hashes, first, second).astype(np.int64)
-        known = torch.as_tensor(owners[rows] == hashes, device=self.embeddings.device)
-        found = self.embeddings.index_select(0, torch.as_tensor(rows, device=known.device))
-        found = found * (known[:, None] * LEXICON_GAIN)
+        gains = (owners[rows] == hashes)[:, None] * np.float32(LEXICON_GAIN)
+        found = take_rows(self.embeddings, rows)
+        found = found * torch.as_tensor(gains, device=found.device)
         return drop_rows(found, LEXICON_DROPOUT) if self.training else found
 
 
@@ -124,7 +141,7 @@ class WordTypes(nn.Module):
         shape_rows = (shapes % np.uint64(SHAPE_ROWS)).view(np.int64)
         parts = [
             drop_rows(self.letters(words) * 0.5, rate),
-            self.shapes(torch.as_tensor(shape_rows, device=self.mix.weight.device)),
+            take_rows(self.shapes.weight, shape_rows),
             self.lexicon(lowers),
         ]
         if self.vectors is not None:

@@ -38,8 +38,9 @@ def look_up_vectors(vocab: Vocab, words: Sequence[str]) -> Tensor:
         return -1
 
     rows = np.array([row_of(hash_string(word)) or find(word) for word in words], dtype=np.int64)
-    found = as_tensor(vectors.data[rows])
-    return found.masked_fill_(torch.as_tensor(rows < 0, device=found.device)[:, None], 0.0)
+    found = vectors.data[rows]
+    found[np.flatnonzero(rows < 0)] = 0
+    return as_tensor(found)
 
 
 class StaticVectors(nn.Module):

@@ -18,8 +18,8 @@ from ..arrays import Bools, Ints, number_distinct
 from ..errors import MmrnError
 from ..networks import NetworkShim, Tok2Vec, split_by_doc, take_rows
 from .context import ContextLayer, mention_groups
-from .layout import Layout
-from .spelling import Hashes, WordTypes, word_hashes
+from .layout import Batch, Hashes, Layout, word_hashes
+from .spelling import WordTypes
 from .vectors import vector_width
 from .windows import cut_windows
 
@@ -73,7 +73,7 @@ class WordEncoder(nn.Module):
 
     def forward(self, docs: Sequence[Doc]) -> Tensor:
         """A row for each token. Whitespace gets zeros, and a line break marks the next word."""
-        layout = Layout.of(docs)
+        layout = Layout.of(docs := Batch.of(docs))
         hashes = word_hashes(docs)[layout.tokens]
         bounds, openings = layout.bounds, layout.sentence_starts | layout.line_starts
         if self.training:

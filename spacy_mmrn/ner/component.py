@@ -22,7 +22,7 @@ from ..errors import MmrnError
 from ..evaluation.estimates import estimate_entity_f
 from ..evaluation.verdicts import judge_entities
 from ..learning import LatticeProblem, search_lattice
-from ..networks import to_host
+from ..networks import take_rows, to_host
 from ..pipe import RewardPipe
 from ..search import Lattice, Paths
 from .augmentation import Augmenter
@@ -219,9 +219,7 @@ class EntityRecognizer(RewardPipe):
         *,
         within_sentences: bool,
     ) -> tuple[Lattice, Tensor]:
-        scores = network(tokens).index_select(
-            0, torch.as_tensor(layout.tokens, device=tokens.device)
-        )
+        scores = take_rows(network(tokens), layout.tokens)
         on_host, transitions = to_host(scores, network.transitions)
         lattice = self.tags.lattice(
             docs, layout, on_host, transitions, within_sentences=within_sentences

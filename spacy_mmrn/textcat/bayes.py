@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from ..arrays import Floats, Ints, owners_of
-from ..encoders.spelling import Hashes
+from ..encoders.layout import Hashes
 
 CELLS, MOST_ROWS = 2**22, 2**19
 SMOOTHING = 0.5

@@ -17,8 +17,7 @@ from torch import Tensor
 from ..arrays import Floats, ranges
 from ..classifier import ClassifierPipe
 from ..corpus.predictions import span_fields
-from ..encoders.layout import Layout
-from ..encoders.spelling import word_hashes
+from ..encoders.layout import Layout, word_hashes
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
 from ..evaluation.classes import best_class, class_findings

@@ -8,7 +8,8 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ..encoders.context import Summary
-from ..encoders.spelling import Hashes, WordTypes
+from ..encoders.layout import Hashes
+from ..encoders.spelling import WordTypes
 from ..learning.selection import SelectionPolicy
 from ..networks import Dropout, Tok2Vec, pool, task_model
 from .bayes import NaiveBayes

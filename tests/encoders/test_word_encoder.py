@@ -50,6 +50,13 @@ def test_letters_do_not_depend_on_the_neighbouring_words():
     torch.testing.assert_close(letters(["a", "Zürich", "x" * 999])[1], letters(["Zürich"])[0])
 
 
+def test_letters_predict_what_they_give_in_training():
+    letters, words = Letters(20).eval(), ["a", "Zürich", "x" * 999]
+    expected = letters(words)
+    with torch.inference_mode():
+        torch.testing.assert_close(letters(words), expected)
+
+
 def test_an_unseen_word_never_borrows_a_row():
     lexicon, rng = Lexicon(50, 4), np.random.default_rng(0)
     seen, unseen = rng.integers(1, 2**63, (2, 10)).astype(np.uint64)
