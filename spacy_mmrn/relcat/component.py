@@ -70,7 +70,7 @@ class RelationClassifier(ClassifierPipe):
         labels = supervision(example)
         return labels.label if labels.pair else None
 
-    def make_problem(
+    def make_problem(  # type: ignore[override]
         self, examples: Sequence[Example], tokens: Tensor, network: PairNetwork
     ) -> list[LatticeProblem]:
         known = [example for example in examples if self.label_of(example)]

@@ -99,7 +99,7 @@ class RelationExtractor(RewardPipe):
             _GOLD[example.reference] = self.labels, gold
         return gold
 
-    def make_problem(
+    def make_problem(  # type: ignore[override]
         self, examples: Sequence[Example], tokens: Tensor, network: TripleTagger
     ) -> list[LatticeProblem]:
         words = Words.of([example.predicted for example in examples])
