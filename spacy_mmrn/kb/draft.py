@@ -84,7 +84,7 @@ class Draft:
             for each in (term, *kb.other_terms(node)):
                 self.literal(literal, each)
         counts = zip(kb.relation_ids, kb.relation_kinds, strict=True)
-        self.held_kinds = {id: Kind(count.argmax()) for id, count in counts if count.any()}
+        self.held_kinds = {id: Kind(int(row.argmax())) for id, row in counts if row.any()}
         subjects, relations, objects = kb.triples()
         self.triples.append(
             (subjects, relations, np.where(objects < size, objects, ~(objects - size)))
