@@ -80,8 +80,6 @@ def _describe(doc: Doc, explain: bool) -> Iterator[str]:
             yield f"    {subject.name or subject.id} | {relation} | {target.name or target.id}"
     if len(answers) > SHOWN_ANSWERS:
         yield f"... and {len(answers) - SHOWN_ANSWERS:,} more, which --json prints."
-    if query.cut_short:
-        yield "The search was cut short at its budget, so this may be incomplete."
     yield from ("", f"Confidence: {query.confidence:.2f}", f"Query: {query.lambda_form}")
     yield from query.sparql.split("\n")
     for other in query.alternatives if explain else ():

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 
 from ..arrays import Floats
 from ..kb import rdf
-from ..kb.execution import judge, predecessors
+from ..kb.execution import apply_step, judge, predecessors
 from ..kb.literals import Kind
 from ..kb.query import Step, Term
 from ..kb.results import store_result
@@ -16,11 +16,13 @@ from ..kb.steps import COMPARISONS, HOPS, Op
 from .decision import Choice
 from .questions import spell_bound
 from .schema import Schema
-from .space import Queries
+from .space import Queries, answer_nodes, name_answers
 
 ALTERNATIVE_ANSWERS = 10  # of each alternative, this many answers are stored
 NO_TOPIC = "The question names nothing that the knowledge base can answer it from."
 NO_MATCH = "Nothing in the knowledge base matches the query."
+STEP_FIELDS = ["op", "relation", "argument", "low", "high"]
+NO_BUDGET = 2**40  # edges
 
 
 def declined(reason: str) -> str:
@@ -57,14 +59,14 @@ class Reporter:
         self, doc: Doc, moves: np.ndarray, confidence: float, *, is_best: bool
     ) -> dict[str, Any]:
         kb, first, last = self.kb, moves[0], moves[-1]
-        nodes, state = (
-            self.queries.answer_nodes(kb, last),
-            self.queries.frontier.states[last["state"]],
-        )
-        is_count = last["op"] == Op.COUNT
+        state, is_count = self.queries.frontier.states[last["state"]], last["op"] == Op.COUNT
+        befores = [self.queries.nodes(row) for row in moves["state"]]
+        if is_best and state["cut_short"]:  # the budget bounds the search, not the answer
+            befores = self._run_whole(moves, int(state["topic"]))
+        nodes = answer_nodes(kb, befores[-1], last["op"])
         # A stop is worth writing only if it leaves mediators out.
-        written = moves if is_count or len(nodes) < state["end"] - state["start"] else moves[:-1]
-        answers = self.queries.answers(kb, last, None if is_best else ALTERNATIVE_ANSWERS)
+        written = moves if is_count or len(nodes) < len(befores[-1]) else moves[:-1]
+        answers = name_answers(kb, nodes, last["op"], None if is_best else ALTERNATIVE_ANSWERS)
         topic = None
         if first["op"] == Op.TOPIC:
             node, tokens = int(first["argument"]), int(first["quoted"])
@@ -76,16 +78,26 @@ class Reporter:
             "answers": answers,
             "n_answers": 1 if is_count else len(nodes),
             "confidence": confidence,
-            "cut_short": bool(state["cut_short"]),
+            "cut_short": bool(state["cut_short"]) and not is_best,
         }
-        return data | self._support(moves[:-1], nodes) if is_best else data
+        return data | self._support(moves[:-1], befores, nodes) if is_best else data
 
-    def _support(self, moves: np.ndarray, nodes: np.ndarray) -> dict[str, Any]:
+    def _run_whole(self, moves: np.ndarray, topic: int) -> list[np.ndarray]:
+        """The nodes before each move, with no budget."""
+        sets = [np.zeros(0, np.int32)]
+        for op, relation, argument, low, high in moves[:-1][STEP_FIELDS].tolist():
+            step = op, relation, argument, low, high
+            sets.append(apply_step(self.graph, sets[-1], topic, *step, NO_BUDGET)[0])
+        return sets
+
+    def _support(
+        self, moves: np.ndarray, befores: list[np.ndarray], nodes: np.ndarray
+    ) -> dict[str, Any]:
         """For each step, the two ends of the triple that it uses for each of `nodes`."""
         kb, rows = self.kb, {}  # type: ignore[var-annotated]
         support = [
             [position, *([rows.setdefault(n, len(rows)) for n in end.tolist()] for end in ends)]
-            for position, *ends in self._trace(moves, nodes)
+            for position, *ends in self._trace(moves, befores, nodes)
         ]
         named = [
             [kb.ids[n], kb.names[n]] if n >= 0 else [kb.type_ids[~n], kb.type_names[~n]]
@@ -93,12 +105,14 @@ class Reporter:
         ]
         return {"nodes": named, "support": support[::-1]}
 
-    def _trace(self, moves: np.ndarray, nodes: np.ndarray) -> Iterator[Any]:
+    def _trace(
+        self, moves: np.ndarray, befores: list[np.ndarray], nodes: np.ndarray
+    ) -> Iterator[Any]:
         """Walk back from the answers. Type t is written as ~t."""
-        fields = moves[["op", "relation", "argument", "low", "high", "state"]].tolist()
-        for position, (op, relation, argument, low, high, state) in reversed([*enumerate(fields)]):
+        fields = moves[STEP_FIELDS].tolist()
+        for position, (op, relation, argument, low, high) in reversed([*enumerate(fields)]):
             if op in HOPS:
-                before = predecessors(self.graph, self.queries.nodes(state), relation, nodes)
+                before = predecessors(self.graph, befores[position], relation, nodes)
                 yield position, before, nodes
                 nodes = before
             elif op in (Op.MEMBERS, Op.TYPE):
@@ -120,7 +134,7 @@ def write_steps(schema: Schema, moves: np.ndarray) -> list[Step]:
             iri = str(rdf.type_term(kb, argument))
             term = Term(kb.type_ids[argument], kb.type_names[argument], iri)
         elif argument >= 0:
-            term = Term(kb.ids[argument], kb.names[argument], str(rdf.node_term(kb, argument)))
+            term = Term(kb.ids[argument], kb.names[argument], rdf.sparql_term(kb, argument))
         if relation >= 0:
             predicate = schema.relation_term(relation // 2)
         elif op == Op.STOP and (named := rdf.name_predicate(kb)) is not None:

@@ -46,16 +46,22 @@ class Queries:
         row = self.frontier.states[state]
         return self.frontier.pool[row["start"] : row["end"]]
 
-    def answer_nodes(self, kb: KnowledgeBase, ending: np.void) -> np.ndarray:
-        """The nodes that a final move returns, or counts."""
-        nodes = self.nodes(ending["state"])
-        return nodes if ending["op"] == Op.COUNT else nodes[kb.kinds[nodes] != Kind.MEDIATOR]
+    def answers(self, kb: KnowledgeBase, ending: np.void) -> list[Answer]:
+        nodes = answer_nodes(kb, self.nodes(ending["state"]), ending["op"])
+        return name_answers(kb, nodes, ending["op"])
 
-    def answers(self, kb: KnowledgeBase, ending: np.void, limit: int | None = None) -> list[Answer]:
-        nodes = self.answer_nodes(kb, ending)
-        if ending["op"] == Op.COUNT:
-            return [Answer(str(len(nodes)), str(len(nodes)))]
-        return [Answer(kb.ids[node], kb.names[node]) for node in nodes[:limit].tolist()]
+
+def answer_nodes(kb: KnowledgeBase, nodes: np.ndarray, op: int) -> np.ndarray:
+    """The nodes that a final move returns, or counts."""
+    return nodes if op == Op.COUNT else nodes[kb.kinds[nodes] != Kind.MEDIATOR]
+
+
+def name_answers(
+    kb: KnowledgeBase, nodes: np.ndarray, op: int, limit: int | None = None
+) -> list[Answer]:
+    if op == Op.COUNT:
+        return [Answer(str(len(nodes)), str(len(nodes)))]
+    return [Answer(kb.ids[node], kb.names[node]) for node in nodes[:limit].tolist()]
 
 
 def last_actions(paths: Paths) -> Ints:

@@ -117,15 +117,16 @@ def test_added_facts_are_answered_without_retraining_and_survive_saving(shop_mod
     assert names(moved("Who makes the Quantum Harpsichord?")) == {"Bellini Lighting"}
 
 
-def test_a_hub_is_cut_short_at_the_budget_and_says_so(shop_model):
+def test_a_hub_past_the_budget_is_answered_in_full(shop_model):
     nlp = load(shop_model, budget=1000)
-    items = [f"products/x{number}" for number in range(100_000)]
+    items = [f"products/x{number}" for number in range(3000)]
     nlp.get_pipe("mmrn_kb").add(
         entities=[(item, item.replace("/", ""), "products") for item in items],
         triples=[(item, "products.supplier_id", "suppliers/005") for item in items],
     )
     hub, other = nlp.pipe(["What does Bellini Lighting sell?", "What does Nordvik Tools sell?"])
-    assert (len(hub._.mmrn.answers), hub._.mmrn.query.cut_short) == (1000, True)
+    assert {answer.id for answer in hub._.mmrn.answers} > set(items)
+    assert not hub._.mmrn.query.cut_short
     assert (len(other._.mmrn.answers), other._.mmrn.query.cut_short) == (5, False)
 
 
