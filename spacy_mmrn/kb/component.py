@@ -1,5 +1,6 @@
 """`mmrn_kb`: the component that owns a pipeline's knowledge base."""
 
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,9 @@ class KnowledgeBasePipe:
         return False
 
     def find_listeners(self, component: Any) -> None:
+        # spaCy doesn't tell a sourced component of its new pipeline, but that is the caller here.
+        if isinstance(caller := sys._getframe(1).f_locals.get("self"), Language):
+            self.nlp = caller
         finder = getattr(component, "find_kb", None)
         if isinstance(finder, KnowledgeBaseFinder) and finder.owner == self.name:
             finder.nlp = self.nlp

@@ -235,6 +235,16 @@ def test_a_sourced_linker_uses_its_new_pipelines_store(nlp):
     assert links(other("Gus Silva left.")) == []
 
 
+def test_a_linker_sourced_with_its_store_leaves_mentions_to_a_recogniser_before_it(nlp):
+    trained, other = spacy.blank("en", vocab=nlp.vocab), spacy.blank("en", vocab=nlp.vocab)
+    trained.add_pipe("mmrn_kb").kb = nlp.get_pipe("mmrn_kb").kb
+    trained.add_pipe("mmrn_linker").from_bytes(nlp.get_pipe("mmrn_linker").to_bytes())
+    other.add_pipe("ner")
+    for name in trained.pipe_names:
+        other.add_pipe(name, source=trained)
+    assert not other.get_pipe("mmrn_linker")._detects()
+
+
 def test_training_aliases_are_learned_but_not_from_an_examples_own_text(caplog):
     lines = [record("[Big G|GusSilva] met [Zed|Unlisted].")]
     nlp = build(lines, 0)
