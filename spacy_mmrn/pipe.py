@@ -41,6 +41,8 @@ class RewardPipe(TrainablePipe):
     prior_calibration: ClassVar[Sequence[float]] = (1.0, 0.0)
     # A policy gradient needs a start, which this many updates under max-margin give.
     margin_updates = 0
+    # Whether its reward function gets a `FeedbackBatch`.
+    takes_feedback = False
 
     def __init__(
         self,
@@ -65,10 +67,10 @@ class RewardPipe(TrainablePipe):
 
     def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: Any
-    ) -> Problem | None:
+    ) -> Problem | Sequence[Problem] | None:
         """A batch's space, scorer and reward, or None if it has nothing to learn from.
 
-        `tokens` has a row for each token of the batch.
+        `tokens` has a row for each token of the batch. The losses of a list of problems add up.
         """
         raise NotImplementedError
 
@@ -83,7 +85,9 @@ class RewardPipe(TrainablePipe):
     def loss(self, problem: Any) -> Tensor:
         is_early = 0 < self.cfg.get("updates", 0) <= self.margin_updates
         is_warming = is_early and self.objective.startswith("reinforce")
-        return look_up(objectives, "max-margin" if is_warming else self.objective)(problem)
+        objective = look_up(objectives, "max-margin" if is_warming else self.objective)
+        problems = problem if isinstance(problem, list) else [problem]
+        return sum(map(objective, problems), torch.zeros(()))
 
     def augment(self, examples: Sequence[Example]) -> Sequence[Example]:
         """What to train on in place of a batch. Not called where the encoder is shared."""
@@ -146,7 +150,11 @@ class RewardPipe(TrainablePipe):
     ) -> None:
         validate_get_examples(get_examples, f"{self.name}.initialize")
         look_up(objectives, self.objective)
-        look_up(rewards, self.reward)
+        if isinstance(self.reward_function, FeedbackReward) and not self.takes_feedback:
+            raise MmrnError(
+                f"[{self.name}] can't learn from the feedback reward '{self.reward}'. "
+                "mmrn_ner, mmrn_linker and mmrn_kbqa can."
+            )
         self.cfg.pop("calibration", None)
         self.cfg["updates"] = 0
         shapes = self.describe(get_examples(), nlp)

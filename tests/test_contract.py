@@ -21,6 +21,7 @@ from thinc.api import Adam, fix_random_seed
 
 from spacy_mmrn.corpus import make_example
 from spacy_mmrn.errors import MmrnError
+from spacy_mmrn.learning import feedback_reward
 
 CASES = sorted(path.stem for path in (Path(__file__).parent / "contract").glob("*.py"))
 LISTENER = {"@architectures": "spacy.Tok2VecListener.v1", "width": 96, "upstream": "*"}
@@ -137,6 +138,25 @@ def test_settings_can_be_overridden_at_loading_and_need_no_user_code(nlp, case, 
 def test_bytes(nlp, case):
     copy = spacy.blank("en").from_config(nlp.config).from_bytes(nlp.to_bytes())
     assert_same(copy.pipe(texts(case)), nlp, case)
+
+
+def test_predictions_follow_further_training(case):
+    nlp = train(build(case), case, steps=1)
+    list(nlp.pipe(texts(case)))
+    examples, optimizer = [make_example(nlp, record) for record in case.RECORDS], Adam(0.02)
+    for _ in range(5):
+        nlp.update(examples, sgd=optimizer)
+    fresh = build(case).from_bytes(nlp.to_bytes())
+    encoded = [each.get_pipe(case.FACTORY).encode([each.make_doc("A b")]) for each in (nlp, fresh)]
+    torch.testing.assert_close(*encoded)
+    assert outputs(nlp.pipe(texts(case))) == outputs(fresh.pipe(texts(case)))
+
+
+def test_a_feedback_reward_is_refused_where_it_has_no_use():
+    feedback_reward("indifferent")(lambda analysis, feedback: 0)
+    case = importlib.import_module("tests.contract.relex")
+    with pytest.raises(MmrnError, match="can't learn from the feedback reward"):
+        train(build(case, reward="indifferent"), case)
 
 
 def test_pickle_as_spawned_workers_need(nlp, case):

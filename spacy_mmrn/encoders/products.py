@@ -112,7 +112,7 @@ def _tile_adder(n_rows: int, n_panels: int) -> Any:
         panel = [code.add(arguments[4], index(step)) for step in range(n_panels)]
 
         def address(array: Any, *place: Any) -> Any:
-            return cgutils.get_item_pointer(context, code, *array, place)
+            return cgutils.get_item_pointer(context, code, array[0], array[1], place)
 
         def vector_at(array: Any, *place: Any) -> Any:
             return code.bitcast(address(array, *place), vector.as_pointer())

@@ -49,7 +49,8 @@ class Letters(nn.Module):
         """What each letter adds to each filter from each place of a window, and the biases."""
         weights = self.filters.weight.unflatten(1, (LETTER_WINDOW, LETTER_WIDTH))
         table = torch.einsum("le,fpe->lpf", self.embed.weight, weights).contiguous()
-        return table.numpy(), self.filters.bias.numpy(force=True)
+        # A view would dangle once torch moves the weights to shared memory for a worker.
+        return table.numpy(), self.filters.bias.clone().numpy()
 
     def forget(self) -> None:
         vars(self).pop("_responses", None)

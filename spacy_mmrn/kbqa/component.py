@@ -53,6 +53,7 @@ class QuestionAnswerer(RewardPipe):
     """Answers each Doc as one question. docs/kbqa.md explains the settings."""
 
     prior_calibration = (0.5, 0.0, 0.0)
+    takes_feedback = True
 
     def __init__(
         self,

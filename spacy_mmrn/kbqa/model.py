@@ -132,7 +132,6 @@ class QueryScorer(nn.Module):
 
     def forget(self) -> None:
         self._symbols = None
-        self.linker.forget()
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_symbols": None}

@@ -40,6 +40,7 @@ SMALL_CORPUS = 3000  # links
 
 class EntityLinker(RewardPipe):
     prior_calibration = PRIOR_CALIBRATION
+    takes_feedback = True
 
     def __init__(
         self,

@@ -109,9 +109,6 @@ class LinkNetwork(nn.Module):
         inputs = torch.cat([pick(scored.hidden, space.rows[given]), misfit, misfit.ceil()], dim=1)
         return add_at(scores, given, self.given(inputs) - MISFIT_COST * misfit.sum(dim=1))
 
-    def forget(self) -> None:
-        self.scorer.forget()
-
 
 def _best_links(candidates: Candidates, scores: Floats) -> Ints:
     space = LinkSpace.free(candidates, np.flatnonzero(scores > 0))

@@ -137,7 +137,3 @@ class LinkScorer(nn.Module):
                 torch.rand_like(context[:, :1]) >= min(2 * self.dropout.rate**2, 0.8)
             )
         return context
-
-    def forget(self) -> None:
-        """Drop what was computed from the weights, which have changed."""
-        self.embedding.forget()

@@ -14,13 +14,14 @@ from thinc.api import Model
 from torch import Tensor
 
 from .. import extension
-from ..arrays import Bools, Floats, offsets_of, ranges
+from ..arrays import Bools, Floats
 from ..corpus import UNLABELLED, supervision
 from ..corpus.examples import has_verdicts
 from ..encoders.layout import Layout
 from ..errors import MmrnError
 from ..evaluation.estimates import estimate_entity_f
 from ..evaluation.verdicts import judge_entities
+from ..iob import blocked_tokens
 from ..learning import LatticeProblem, search_lattice
 from ..networks import take_rows, to_host
 from ..pipe import RewardPipe
@@ -30,7 +31,7 @@ from .guesses import Guesser, estimate_marked_share
 from .model import EntityTagger
 from .rehearsal import Rehearsal
 from .rewards import TaggingBatch
-from .space import IOB_BEGIN, Entity, TagSet, locate_entities, tag_set
+from .space import Entity, TagSet, locate_entities, tag_set
 
 
 class Prediction(NamedTuple):
@@ -44,6 +45,7 @@ class Prediction(NamedTuple):
 
 class EntityRecognizer(RewardPipe):
     prior_calibration = (2.0, 0.0, 0.0, -1.0)
+    takes_feedback = True
 
     def __init__(
         self,
@@ -233,16 +235,13 @@ class EntityRecognizer(RewardPipe):
         entity when it differs at any of its words, so that is the least of theirs.
         """
         found, _ = self.tags.entities(best)
-        lengths = found.lasts - found.firsts + 1
         words = np.array([lattice.margins(best), lattice.scores.ravel()[best.actions]])
-        words = words[:, ranges(found.firsts, lengths)]
-        margins, scores = np.arcsinh(np.minimum.reduceat(words, offsets_of(lengths)[:-1], axis=1))
-        return np.column_stack([margins, np.log(lengths), scores])
+        margins, scores = np.arcsinh(found.least(words))
+        return np.column_stack([margins, np.log(found.lengths), scores])
 
 
 def _presets(doc: Doc) -> tuple[list[Span], list[Span]]:
     """The entities and the blocked tokens that are already on a Doc."""
     if not doc.has_annotation(ENT_IOB):
         return [], []
-    begins = np.flatnonzero(doc.to_array(ENT_IOB) == IOB_BEGIN).tolist()
-    return list(doc.ents), [doc[i : i + 1] for i in begins if not doc[i].ent_type]
+    return list(doc.ents), [doc[i : i + 1] for i in blocked_tokens(doc)]

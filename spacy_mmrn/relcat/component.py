@@ -6,7 +6,6 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
-import torch
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.vocab import Vocab
@@ -70,7 +69,7 @@ class RelationClassifier(ClassifierPipe):
         labels = supervision(example)
         return labels.label if labels.pair else None
 
-    def make_problem(  # type: ignore[override]
+    def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: PairNetwork
     ) -> list[LatticeProblem]:
         known = [example for example in examples if self.label_of(example)]
@@ -83,9 +82,6 @@ class RelationClassifier(ClassifierPipe):
         gains = self.reward_function(labels[kept], len(self.labels))
         choice = LatticeProblem.choices(scores[kept], gains, self.make_rng()) if len(kept) else None
         return [problem for problem in (choice, selection) if problem is not None]
-
-    def loss(self, problem: list[LatticeProblem]) -> Tensor:
-        return sum(map(super().loss, problem), torch.zeros(()))
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: PairNetwork

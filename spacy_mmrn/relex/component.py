@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -99,7 +98,7 @@ class RelationExtractor(RewardPipe):
             _GOLD[example.reference] = self.labels, gold
         return gold
 
-    def make_problem(  # type: ignore[override]
+    def make_problem(
         self, examples: Sequence[Example], tokens: Tensor, network: TripleTagger
     ) -> list[LatticeProblem]:
         words = Words.of([example.predicted for example in examples])
@@ -114,9 +113,6 @@ class RelationExtractor(RewardPipe):
         if network.types is not None:
             problems += maker.entities(self.cfg["types"], network.types(tokens))
         return problems
-
-    def loss(self, problem: list[LatticeProblem]) -> Tensor:
-        return sum(map(super().loss, problem), torch.zeros(()))
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: TripleTagger

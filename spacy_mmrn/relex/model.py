@@ -9,6 +9,7 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ..arrays import Floats, Ints
+from ..encoders.products import Dense
 from ..networks import Dropout, Tok2Vec, task_model
 from .memory import N_FEATURES, Recollection
 from .space import LONGEST, REACH, Words, keys_of
@@ -28,8 +29,8 @@ def build_triple_tagger(tok2vec: Tok2Vec, hidden_width: int = 96) -> Model:
 class TripleTagger(nn.Module):
     def __init__(self, hidden_width: int, *, width: int, n_relations: int, n_types: int) -> None:
         super().__init__()
-        self.dropout, self.roles = Dropout(), nn.Linear(width, 5 * hidden_width)
-        self.upper = nn.Linear(hidden_width, n_relations)
+        self.dropout, self.roles = Dropout(), Dense(width, 5 * hidden_width)
+        self.upper = Dense(hidden_width, n_relations)
         self.relations = nn.Parameter(torch.randn(n_relations, 2 * hidden_width) * 0.1)
         self.distances = nn.Parameter(torch.randn(BUCKETS.max() + 1, hidden_width) * 0.1)
         self.lower, self.lengths = nn.Linear(hidden_width, 1), nn.Parameter(torch.zeros(LONGEST))

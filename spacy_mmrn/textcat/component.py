@@ -118,7 +118,7 @@ class TextCategorizer(ClassifierPipe):
         return Lesson(-scores[kept, labels[kept]].sum(), marks, selection)
 
     def loss(self, problem: Lesson) -> Tensor:
-        return sum(map(super().loss, filter(None, problem[1:])), problem.class_loss)
+        return problem.class_loss + super().loss(list(filter(None, problem[1:])))
 
     def analyse(
         self, docs: Sequence[Doc], tokens: Tensor, network: TextNetwork
