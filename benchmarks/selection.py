@@ -64,13 +64,12 @@ def official_f1(model: Path, corpus: Path) -> float:
     return fmean(score["f"] for label, score in scores.items() if label != "Other")
 
 
-def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
+def train_case(name: str, data: Path, runs: Path, steps: int) -> Path:
     case, _, select = name.partition("+")
-    (component, corpus), output, corrupted = CASES[case], runs / f"select-{name}-{steps}", set()
+    (component, corpus), output = CASES[case], runs / f"select-{name}-{steps}"
     paths = {split: data / corpus / f"{split}.jsonl.xz" for split in ("train", "dev")}
     for split in paths if case in ("noisy", "perfect") else ():
         lines = corrupt(paths[split])
-        corrupted |= {line["id"] for line in lines if "meta" in line and split == "train"}
         paths[split] = output / f"{split}.jsonl"
         write_corpus(paths[split], (x for x in lines if case == "noisy" or "meta" not in x))
     overrides: dict[str, Any] = {f"paths.{split}": path for split, path in paths.items()}
@@ -78,7 +77,13 @@ def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
     overrides[f"components.mmrn_{component}.select"] = str(bool(select)).lower()
     if "semeval" in corpus:
         overrides["components.mmrn_relcat.none"] = '["Other"]'
-    model, test = train(component, output, overrides), data / corpus / "test.jsonl.xz"
+    return train(component, output, overrides)
+
+
+def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
+    case, _, select = name.partition("+")
+    component, corpus = CASES[case]
+    model, test = train_case(name, data, runs, steps), data / corpus / "test.jsonl.xz"
     if "semeval" in corpus:
         score = official_f1(model, test)
     else:
@@ -88,6 +93,8 @@ def measure(name: str, data: Path, runs: Path, steps: int) -> list[Any]:
         return [*row, "", ""]
     decisions = list(srsly.read_jsonl(model / f"mmrn_{component}" / "selection.jsonl"))
     dropped = {line["id"] for line in decisions if not line["kept"]}
+    lines = corrupt(data / corpus / "train.jsonl.xz") if case == "noisy" else []
+    corrupted = {line["id"] for line in lines if "meta" in line}
     found = 100 * set_f1(dropped, corrupted) if corrupted else ""
     return [*row, 100 - 100 * len(dropped) / len(decisions), found]
 
