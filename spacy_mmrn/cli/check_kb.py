@@ -14,6 +14,7 @@ from ..corpus import NIL, Record
 from ..corpus.audit import Audit
 from ..evaluation.verdicts import f_score
 from ..linker.candidates import CandidateFinder
+from ..linker.unlisted import explain_unlisted
 
 # Each search reads every name in the knowledge base.
 _NAMES_GIVEN_NEAR_MATCHES = 100
@@ -56,16 +57,29 @@ class KbAudit:
 
     def _check_names(self, record: Record) -> None:
         labels = record.supervision
-        for name in (*(labels.entities or ()), *(labels.answers or ())):
-            nodes = self.kb.find(name)
+        for name in labels.entities or ():
+            if nodes := self.kb.find_entities(name):
+                self._check_ambiguity(record, name, nodes)
+            else:
+                self._report("Unknown names", record, self._describe_unlisted(name))
+        for name in labels.answers or ():
+            if nodes := self.kb.find(name):
+                self._check_ambiguity(record, name, nodes)
+            elif "," in name and all(self.kb.find(part.strip()) for part in name.split(",")):
+                self._report("Unknown names", record, f"{name!r} is a list: separate it with |")
             # A whole number may be a count, which no knowledge base holds.
-            if not nodes and not (name.isdecimal() and labels.answers == (name,)):
+            elif not (name.isdecimal() and labels.answers == (name,)):
                 self._report("Unknown names", record, f"{name!r}{self._suggest(name)}")
-            elif len(nodes) > 1:
-                ids = ", ".join(self.kb.ids[node] for node in nodes[:_MATCHES_SHOWN])
-                self._report(
-                    "Ambiguous names", record, f"{name!r} fits {len(nodes)}, such as {ids}"
-                )
+
+    def _check_ambiguity(self, record: Record, name: str, nodes: list[int]) -> None:
+        # A number and a text may be written alike, and are then the same answer.
+        if len(ids := list(dict.fromkeys(self.kb.ids[node] for node in nodes))) > 1:
+            shown = ", ".join(ids[:_MATCHES_SHOWN])
+            self._report("Ambiguous names", record, f"{name!r} fits {len(ids)}, such as {shown}")
+
+    def _describe_unlisted(self, name: str) -> str:
+        hint = explain_unlisted(self.kb, name)
+        return f"{name!r} {hint}" if hint else f"{name!r}{self._suggest(name)}"
 
     def _check_links(self, cases: Cases) -> None:
         candidates = self._finder([example.predicted for _, example in cases])
@@ -78,9 +92,7 @@ class KbAudit:
                 node, span = self.kb.node(link.kb_id), example.predicted.char_span(*link[:2])
                 self._links += 1
                 if node is None:
-                    self._report(
-                        "Unknown ids", record, f"{link.kb_id!r}{self._suggest(link.kb_id)}"
-                    )
+                    self._report("Unknown ids", record, self._describe_unlisted(link.kb_id))
                 elif span is not None and (first + span.start, first + span.end, node) in proposed:
                     self._links_found += 1
                 elif span is not None:  # otherwise it is listed as off token boundaries

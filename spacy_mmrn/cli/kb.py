@@ -35,6 +35,9 @@ def build(
     name: Annotated[
         list[str] | None, _many("--name", "TABLE.COLUMN", "What names a table's rows")
     ] = None,
+    alias: Annotated[
+        list[str] | None, _many("--alias", "TABLE.COLUMN", "Other names of a table's rows")
+    ] = None,
     text: Annotated[
         list[str] | None, _many("--text", "TABLE.COLUMN", "Read no numbers or dates here")
     ] = None,
@@ -59,7 +62,7 @@ def build(
 
     kb = build_kb(
         *sources,
-        tables=TableOptions(link or (), key or (), name or (), text or ()),
+        tables=TableOptions(link or (), key or (), name or (), text or (), alias or ()),
         rdf=RdfOptions(lang, type_relation or TYPE, relation or (), unlabelled_mediators),
         endpoint=EndpointOptions(graph or (), page_size, timeout, retries),
         skip_bad_rows=skip_bad_rows,

@@ -48,13 +48,15 @@ class Lookup(NamedTuple):
         start = self.id_hashes.searchsorted(value)
         return self.id_nodes[start : self.id_hashes.searchsorted(value, "right")].tolist()
 
-    def with_name(self, text: str) -> list[int]:
-        """The nodes of which this is a whole name, or else an alias."""
+    def with_name(self, text: str, below: int | None = None) -> list[int]:
+        """The nodes, or those `below` a number, of which this is a whole name or else an alias."""
         index = self.names
         row = find_key(index.keys, index.key_directory, _hash(fold(text)))
         if row < 0:
             return []
         postings = index.postings[index.keys[row]["start"] :][: index.keys[row]["whole"]]
+        if below is not None:
+            postings = postings[postings["node"] < below]
         best = postings[postings["match"] == postings["match"].min(initial=Match.ALIAS)]
         return list(dict.fromkeys(best["node"].tolist()))
 

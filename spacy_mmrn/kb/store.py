@@ -16,6 +16,7 @@ from ..files import AnyPath, atomic_output
 from . import storage
 from .literals import Kind, parse_literal
 from .lookup import INDEX_VERSION, PREFIX, Lookup, derive
+from .spellings import readings
 from .storage import FILE_NAME, Arrays
 from .strings import Strings
 
@@ -99,8 +100,35 @@ class KnowledgeBase:
         if parse_literal(text).kind is not Kind.TEXT:  # "1.5" is not the name "15"
             named = [node for node in named if self.names[node] == text.strip()]
         exact = [node for node in named if self.names[node] == text]
-        found = [literal, *exact] if literal is not None else exact or named
+        found = [literal, *exact] if literal is not None else exact
+        found = found or [n for n in map(self.literal, readings(text)) if n is not None] or named
         return list(dict.fromkeys(found))
+
+    def find_entities(self, text: str) -> list[int]:
+        """What a text's tag stands for: an id, or else a name, an alias or a table's key."""
+        node = self.node(text)
+        if node is not None:
+            return [node]
+        named = self.lookup.with_name(text, below=self.n_entities)
+        exact = [node for node in named if self.names[node] == text.strip()]
+        if not text.isdecimal() and parse_literal(text).kind is not Kind.TEXT:
+            named = []  # "1.5" is not the name "15"
+        return exact or self.with_key(text) or named
+
+    def with_key(self, key: str) -> list[int]:
+        """The rows that have this key, in any table."""
+        nodes = (self.node(f"{table}/{key}") for table in self._tables)
+        return [node for node in nodes if node is not None]
+
+    @cached_property
+    def _tables(self) -> list[str]:
+        """The types whose members' ids are `table/key`."""
+        filled = np.flatnonzero(np.diff(self.member_offsets))
+        firsts = zip(
+            filled.tolist(), self.members[self.member_offsets[filled]].tolist(), strict=True
+        )
+        pairs = ((self.type_ids[type], self.ids[node]) for type, node in firsts)
+        return [table for table, id in pairs if id.startswith(f"{table}/")]
 
     def relation(self, id: str) -> int | None:
         return self._relation_numbers.get(id)

@@ -18,7 +18,7 @@ def listed_nodes(kb: KnowledgeBase, labels: Supervision) -> set[int]:
     """What a line's `entities` may stand for, unless its spans say all that there is to say."""
     if labels.links is not None and not labels.partial:
         return set()
-    return {node for entity in labels.entities or () for node in kb.find(entity)}
+    return {node for entity in labels.entities or () for node in kb.find_entities(entity)}
 
 
 class Alignment(NamedTuple):

@@ -40,7 +40,7 @@ def score_entity_lists(examples: Iterable[Example], kb: KnowledgeBase) -> float 
     for example in filter(has_only_entities, examples):
         labels = supervision(example)
         linked = {kb.node(link.kb_id_) for link in links_of(example.predicted)}
-        listed = {tuple(kb.find(entity)) or entity for entity in labels.entities or ()}
+        listed = {tuple(kb.find_entities(entity)) or entity for entity in labels.entities or ()}
         right = sum(not linked.isdisjoint(nodes) for nodes in listed)
         counts.update(right=right, linked=len(linked), listed=len(listed), partial=labels.partial)
     if not counts:

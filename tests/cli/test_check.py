@@ -69,3 +69,12 @@ def test_a_spreadsheet_of_questions_against_a_knowledge_base(run, tmp_path, kb):
     assert "line 4: 'Paris' fits 2" in output
     assert "line 4: 'and Oslo?'" in output
     assert "3 questions have an average F1 of 33.3%" in output
+
+
+def test_a_key_or_a_value_in_place_of_an_id_is_explained(run, tmp_path):
+    (table := tmp_path / "firms.csv").write_text("id,name,vat\n7,Acme,X1\n")
+    lines = [{"text": "Acme", "spans": [span(0, 4, "7")]}, {"text": "A", "entities": ["7", "X1"]}]
+    write_corpus(corpus := tmp_path / "a.jsonl", lines)
+    output = run("mmrn", "check", corpus, "--kb", table)
+    assert "line 1: '7' stands for an entity whose id is 'firms/7'" in output
+    assert f"Unknown names:\n  {corpus}, line 2: 'X1' is a value of 'firms.vat'" in output

@@ -237,3 +237,41 @@ def test_a_second_build_into_the_same_folder_does_not_pass_over_edits(folder):
 def test_tables_that_a_folder_leaves_unread_are_named(folder, caplog):
     build_kb(folder(suppliers=SUPPLIERS, aliases="alias,id\nAcme Inc,suppliers/1\n"))
     assert "only if named: suppliers.csv" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("answer", "values"),
+    [
+        ("$1,049.60", ["1049.6"]),
+        ("1.049,60\u00a0€", ["1049.6"]),
+        ("\u22125", ["-5"]),
+        ("31/01/2020", ["2020-01-31"]),
+        ("Jan 31, 2020", ["2020-01-31"]),
+        ("01/02/2020", ["2020-02-01", "2020-01-02"]),
+        ("$7", []),
+    ],
+)
+def test_an_answer_may_be_spelt_as_its_cell_is(folder, answer, values):
+    rows = "A;1049,60\u00a0€;2020-01-31\nB;\u22125\u00a0€;2020-01-02\nC;;2020-02-01\n"
+    kb = build_kb(folder(things="name;price;since\n" + rows))
+    assert [kb.ids[node] for node in kb.find(answer)] == values
+
+
+def test_a_tag_stands_for_entities_and_never_for_a_value(folder):
+    kb = build_kb(
+        folder(
+            firms="firm id,name,city\nC-1,Acme,Cork\nC-2,Cork,Oslo\n",
+            staff="id,name,age\n17,Ada,17\n",
+        )
+    )
+    tags = {"C-1": "firms/C-1", "c-1": "firms/C-1", "Cork": "firms/C-2", "17": "staff/17"}
+    for tag, id in tags.items():
+        assert kb.find_entities(tag) == [kb.node(id)]
+    assert not kb.find_entities("Oslo")
+
+
+def test_a_column_gives_aliases(folder):
+    path = folder(firms="name,Also known as,ticker\nAcme,Big A; ACo,ACM\nAjax,n/a,\n")
+    assert {alias[0] for alias in aliases(build_kb(path))} == {"Big A", "ACo"}
+    kb = build_kb(path, tables=TableOptions(aliases=["firms.ticker"]))
+    assert kb.find_entities("ACM") == [kb.node("firms/Acme")]

@@ -14,7 +14,8 @@ from ...tables import Table, filled, mask, read_table
 from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
 from ..problems import Problems, warn
-from .values import VALUE, matches, number_literals, read_literals, without_signs
+from ..spellings import VALUE
+from .values import matches, number_literals, read_literals, without_signs
 
 COLUMNS = {
     "entities": ("id", "name", "types", "description"),

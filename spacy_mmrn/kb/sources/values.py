@@ -2,32 +2,24 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...tables import Table, mask
+from .. import spellings
 from ..draft import Draft
-from ..literals import DATE_PATTERN, NUMBER_PATTERN, Kind, Literal, parse_literal
+from ..literals import Kind, Literal, parse_literal
 from ..problems import warn
-
-_CLOCK = r"(?:[T ][0-9]{1,2}:[0-9:.]+(?: ?[AaPp][Mm])?)?"
-_GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+"
-_SPACES = " '\u2019\u00a0\u202f"
-POINT = rf"{NUMBER_PATTERN}|{_GROUPED % (',' + _SPACES)}(?:\.[0-9]+)?"
-COMMA = rf"(?:[+-]?(?:0|[1-9][0-9]*)|{_GROUPED % ('.' + _SPACES)})(?:,[0-9]+)?"
-NUMERIC_DATE = rf"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]([0-9]{{4}}|[0-9]{{2}})({_CLOCK})"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
-WORDY_DATE = rf"(?:[0-9]{{1,2}}[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[- ][0-9]{{4}}"
-VALUE = "|".join([POINT, COMMA, DATE_PATTERN, NUMERIC_DATE, WORDY_DATE])
-SIGNS = "[$€£¥%]"
+from ..spellings import COMMA, MINUS, NUMERIC_DATE, POINT, SIGNED, WORDY_DATE
 
 
 def without_signs(cells: pa.Array) -> pa.Array:
-    """Drop a currency or percent sign."""
-    return pc.replace_substring_regex(cells, rf"^([+-]?)[$€£¥] ?| ?{SIGNS}$", r"\1")
+    """Drop a currency or percent sign, and write a minus as a hyphen."""
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(cells, f"^{MINUS}", "-"), SIGNED, r"\1"
+    )
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -83,38 +75,22 @@ def _respell_numbers(
         if unclear.any():
             reason = "could hold a decimal mark or a thousands separator; write 1234 or 1.2340"
             raise refuse(int(np.argmax(unclear)), reason)
-    marks = (
-        str.maketrans(",", ".", "." + _SPACES)
-        if says_comma
-        else str.maketrans("", "", "," + _SPACES)
-    )
+    marks = spellings.FROM_COMMA if says_comma else spellings.FROM_POINT
     for cell in np.flatnonzero(comma if says_comma else point).tolist():
         texts[cell] = texts[cell].translate(marks)
 
 
 def _respell_dates(cells: pa.Array, texts: list[str], refuse: Refusal) -> None:
     for cell in np.flatnonzero(matches(cells, WORDY_DATE)).tolist():
-        *words, year = re.findall(r"[0-9]+|[a-zA-Z]+", texts[cell])
-        day, month = sorted(words)
-        texts[cell] = _iso(texts[cell], year, datetime.strptime(month[:3], "%b").month, day)
+        texts[cell] = spellings.wordy_date(texts[cell])
     numeric = np.flatnonzero(matches(cells, NUMERIC_DATE)).tolist()
     if 2 * len(numeric) <= len(texts):  # a few among other text are codes or version numbers
         return
     parts = [re.findall(NUMERIC_DATE, texts[cell])[0] for cell in numeric]
     day_first = any(int(first) > 12 for first, *_ in parts)
     month_first = any(int(second) > 12 for _, second, *_ in parts)
-    for cell, (first, second, year, clock) in zip(numeric, parts, strict=True):
+    for cell, (first, second, year, _) in zip(numeric, parts, strict=True):
         if len(year) < 4 or (day_first == month_first and int(first) != int(second)):
             reason = "could be more than one date; write dates as 2024-01-31, or declare them text"
             raise refuse(cell, reason)
-        day, month = (first, second) if day_first else (second, first)
-        if clock[-1:].lower() == "m":
-            hour, _, rest = clock[1:-2].strip().partition(":")
-            late = 12 * (clock[-2].lower() == "p")
-            clock = f" {int(hour) if int(hour) > 12 else int(hour) % 12 + late}:{rest}"
-        texts[cell] = _iso(texts[cell], year, month, day + clock)
-
-
-def _iso(original: str, year: str, month: str | int, day: str) -> str:
-    date = parse_literal(f"{year}-{month}-{day}")
-    return date.text if date.kind is Kind.DATE else original
+        texts[cell] = spellings.numeric_date(texts[cell], day_first)

@@ -17,11 +17,15 @@ from ...tables import STRING, Table, filled, mask, read_table
 from ..draft import Draft, blanks, positions, strings
 from ..literals import Kind
 from ..problems import Problems
+from ..spellings import SIGNS, VALUE
 from .folder import add_values, first_rows, put_nodes, without_total
-from .values import SIGNS, VALUE, matches, without_signs
+from .values import matches, without_signs
 
 MISSING = r"(?i:null|none|nan|n/?a|#n/a|-|\?)"
 CODE = r"0[0-9]+"
+_ALIAS_NAME = re.compile(
+    r"alias(es)?|aka|alsoknownas|(synonym|nickname|(other|alternate|alternative)name)s?"
+)
 _KEY_NAME = re.compile(r"(?i:(^|[ _-])(id|key|code|sku|isbn|uuid|no|number))$|[a-z]I[dD]$")
 
 logger = logging.getLogger("spacy")
@@ -43,6 +47,7 @@ class TableOptions:
     keys: Sequence[str] = ()
     names: Sequence[str] = ()
     texts: Sequence[str] = ()
+    aliases: Sequence[str] = ()
 
 
 @dataclass
@@ -53,6 +58,7 @@ class WideTable:
     name_columns: tuple[str, ...] = ()
     links: list[Link] = field(default_factory=list)
     texts: set[str] = field(default_factory=set)
+    alias_columns: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, path: Path) -> WideTable:
@@ -104,6 +110,7 @@ def add_tables(
             relation = _relation(draft, wide, "+".join(link.columns))
             draft.set_cells(nodes[name][targets >= 0], relation, targets[targets >= 0])
         _add_cells(draft, wide, nodes[name])
+        _add_aliases(draft, wide, nodes[name])
         _suggest_links(wide, by_name.values())
 
 
@@ -128,6 +135,8 @@ def _apply(options: TableOptions, tables: dict[str, WideTable]) -> None:
         wide.name_columns += column
     for wide, column in map(locate, options.texts):
         wide.texts.update(column)
+    for wide, column in map(locate, options.aliases):
+        wide.alias_columns += column
     for text in options.links:
         source, _, target = (part.strip() for part in text.partition("="))
         if not target:
@@ -262,6 +271,16 @@ def _add_cells(draft: Draft, wide: WideTable, nodes: np.ndarray) -> None:
             _require_one_sign(wide.table.with_only(column, cells).filter(valued), column)
             cells = pc.if_else(given, bare, blanks(len(cells)))
         add_values(draft, nodes, wide.table.with_only(relation, cells), relation, kind)
+
+
+def _add_aliases(draft: Draft, wide: WideTable, nodes: np.ndarray) -> None:
+    guessed = (column for column in wide.table.columns if _ALIAS_NAME.fullmatch(_plain(column)))
+    for column in wide.alias_columns or guessed:
+        lists = pc.split_pattern_regex(wide.table.columns[column], r"[|;\r\n]")
+        names = pc.utf8_trim_whitespace(lists.flatten())
+        owners = nodes[lists.value_parent_indices().to_numpy()]
+        keep = filled(names) & ~matches(names, MISSING) & filled(draft.names.take(owners))
+        draft.aliases.append((names.filter(keep), owners[keep], np.zeros(keep.sum(), np.float32)))
 
 
 def _require_one_sign(table: Table, column: str) -> None:
