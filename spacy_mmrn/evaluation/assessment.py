@@ -69,8 +69,9 @@ def assess(
     if "links_f" in scores:
         findings["links"] = span_findings(cases, judge_links, "kb_id")
     for _, pipe in nlp.pipeline:
-        if hasattr(pipe, "findings"):
-            findings |= {k: v for k, v in pipe.findings(cases).items() if f"{k}_f" in scores}
+        for prefix, found in pipe.findings(cases).items() if hasattr(pipe, "findings") else ():
+            if f"{prefix}_f" in scores or f"{prefix}_entities" in scores:
+                findings.setdefault(prefix, Findings()).extend(found)
     for prefix, found in findings.items():
         for name, metric in (("ece", calibration_error), ("auroc", auroc)):
             if (value := metric(found.confidences, found.correct)) is not None:

@@ -40,6 +40,11 @@ class Findings:
             self.confidences.append(confidence)
             self.correct.append(correct)
 
+    def extend(self, other: Findings) -> None:
+        self.confidences += other.confidences
+        self.correct += other.correct
+        self.mistakes += other.mistakes
+
 
 class _Mark(NamedTuple):
     start: int

@@ -28,6 +28,7 @@ _SCORES = {
     "p": "Precision",
     "r": "Recall",
     "overlap_f": "F1, by overlap",
+    "entities": "F1 of each text's entities",
     "hits1": "Hits@1",
     "declined": "Declined",
     "deleted": "Words deleted",

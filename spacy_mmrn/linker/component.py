@@ -19,6 +19,7 @@ from ..corpus import NIL, supervision
 from ..corpus.names import presumed_share
 from ..encoders.vectors import vector_width
 from ..errors import MmrnError
+from ..evaluation.findings import Cases, Findings
 from ..evaluation.verdicts import judge_links
 from ..kb.component import KnowledgeBaseFinder
 from ..pipe import RewardPipe, batches
@@ -26,7 +27,7 @@ from .annotations import Presets, annotate
 from .candidates import CandidateFinder, Candidates, common_attributes
 from .decisions import PRIOR_CALIBRATION, Decider, Decision, Prediction
 from .discovery import survey
-from .entity_scores import judge_by_entities, links_of, score_entity_lists
+from .entity_scores import entity_list_findings, judge_by_entities, links_of, score_entity_lists
 from .matching import Generator
 from .memory import Memory, count_usage, list_aliases
 from .model import LinkNetwork
@@ -236,6 +237,10 @@ class EntityLinker(RewardPipe):
             "links_accuracy": sum(any(r[:1]) for r in ranks) / len(ranks) if ranks else None,
             "links_candidate_recall": sum(map(any, ranks)) / len(ranks) if ranks else None,
         }
+
+    def findings(self, cases: Cases) -> dict[str, Findings]:
+        """Those of the lines with only `entities`. Linked spans are judged as any linker's are."""
+        return {"links": entity_list_findings(cases, self.find_kb())}
 
 
 @dataclass(frozen=True)

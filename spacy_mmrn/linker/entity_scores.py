@@ -8,7 +8,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..corpus import NIL, supervision
+from ..evaluation.findings import Cases, Findings, Mistake, excerpt
 from ..evaluation.verdicts import f_score
+from ..extension import view_span
 from ..kb.store import KnowledgeBase
 from .alignment import listed_nodes
 
@@ -47,3 +49,28 @@ def score_entity_lists(examples: Iterable[Example], kb: KnowledgeBase) -> float 
         return None
     precision, recall = (counts["right"] / max(counts[name], 1) for name in ("linked", "listed"))
     return math.sqrt(precision * recall) if counts["partial"] else f_score(precision, recall)
+
+
+def entity_list_findings(cases: Cases, kb: KnowledgeBase) -> Findings:
+    """Links to entities that a line doesn't list, and listed entities that have no link."""
+    findings = Findings()
+    for record, example in cases:
+        if not has_only_entities(example):
+            continue
+        text = example.predicted.text
+        for link, is_right in judge_by_entities(example, kb):
+            confidence = view_span(link).confidence
+            findings.note(confidence, is_right)
+            if not is_right:
+                context = excerpt(text, [(link.start_char, link.end_char)])
+                found = [f"{link.text} → {link.kb_id_}"]
+                findings.mistakes.append(
+                    Mistake("Unlisted entity", record.place, context, [], found, confidence)
+                )
+        linked = {kb.node(link.kb_id_) for link in links_of(example.predicted)}
+        listed = record.supervision.entities or ()
+        if missed := [name for name in listed if linked.isdisjoint(kb.find_entities(name))]:
+            findings.mistakes.append(
+                Mistake("Missed entity", record.place, excerpt(text, ()), missed, [], None)
+            )
+    return findings

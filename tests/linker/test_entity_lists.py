@@ -5,6 +5,8 @@ import spacy
 from thinc.api import Adam, fix_random_seed
 
 from spacy_mmrn.corpus import make_example
+from spacy_mmrn.corpus.fields import parse_record
+from spacy_mmrn.evaluation.assessment import assess
 from spacy_mmrn.learning import feedback_reward
 from spacy_mmrn.linker.alignment import marked_mentions
 from spacy_mmrn.linker.entity_scores import score_entity_lists
@@ -91,3 +93,13 @@ def test_learns_from_feedback():
         nlp.update(examples, sgd=optimizer)
     assert [link.kb_id_ for link in nlp(lines[0]["text"]).ents] == ["ru"]
     assert nlp.evaluate(examples)["links_score"] == 0.5
+
+
+def test_mistakes_are_reported_where_lines_only_list_entities():
+    line = {"text": "Russia", "entities": ["nl"]}
+    nlp, _ = prepare([line], recall_bias=50.0)
+    mistakes = assess(nlp, [parse_record(line, "test.jsonl", 1)]).findings["links"].mistakes
+    assert [(mistake.kind, mistake.expected) for mistake in mistakes] == [
+        ("Unlisted entity", []),
+        ("Missed entity", ["nl"]),
+    ]
