@@ -25,6 +25,7 @@ AnyPath = str | PathLike[str]
 MAX_LINE_LENGTH = 20_000_000
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # No Western word has this many bytes outside ASCII in a row, but many in other scripts do.
 _OTHER_SCRIPT = re.compile(rb"[\xa1-\xff]{6}")
 
@@ -52,6 +53,7 @@ def open_binary(path: AnyPath) -> Iterator[io.BufferedReader]:
 @contextmanager
 def open_text(path: AnyPath, *, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
     """Open UTF-8, -16 or -32 text. Other bytes are read as Windows-1252, with a warning."""
+    refuse_workbook(path)
     with open_binary(path) as stream:
         # Despite its home, this function looks only at the byte-order mark and at zero bytes.
         encoding = json.detect_encoding(stream.peek(4)[:4])
@@ -61,6 +63,14 @@ def open_text(path: AnyPath, *, newline: str | None = None) -> Iterator[io.TextI
             line = _first_foreign_line(path) if encoding.startswith("utf-8") else None
             message = "is not text in a known encoding; save it as UTF-8"
             raise InputError(message, path, line) from None
+
+
+def refuse_workbook(path: AnyPath) -> None:
+    """Judge by the content too, as some programs export plain text under the name .xls."""
+    if format_suffix(path) in _WORKBOOKS:
+        with open_binary(path) as stream:
+            if stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+                raise InputError("a workbook can't be read; save each sheet as CSV UTF-8", path)
 
 
 def _first_foreign_line(path: AnyPath) -> int | None:

@@ -100,7 +100,8 @@ def read_table(path: Path | str, expected: Collection[str] = (), *, trim: bool =
         with open_text(path, newline="") as stream:
             head = stream.read(HEAD_LENGTH)
             if "\0" in head:
-                raise InputError("holds a zero byte, so it is not a text file", path)
+                line = head.count("\n", 0, head.index("\0")) + 1
+                raise InputError("holds a zero byte, so it is not a text file", path, line)
             if not head.strip():
                 return Table.from_columns({}, path)
             data = _encode(head, stream)

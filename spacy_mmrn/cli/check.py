@@ -26,6 +26,9 @@ def check(
     dev: Annotated[
         Path | None, typer.Option("--dev", help="List this dev set's texts that the corpus has too")
     ] = None,
+    names: Annotated[
+        Path | None, typer.Option("--names", help="Mark the texts with this list of names")
+    ] = None,
     lang: Annotated[str, typer.Option("--lang", "-l", help="The tokenizer's language")] = "en",
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any problem")] = False,
     code: Code = None,
@@ -33,6 +36,8 @@ def check(
     """List what training on a corpus would lose or couldn't learn."""
     from ..corpus import read_corpus
     from ..corpus.audit import Audit
+    from ..corpus.examples import mark_names
+    from ..corpus.names import NameFinder, read_names
     from .check_kb import KbAudit
 
     try:
@@ -41,13 +46,22 @@ def check(
         raise MmrnError(f"--lang {lang}: {error}") from None
     audit = Audit()
     kb_audit = None if kb is None else KbAudit(nlp, kb, audit)
-    records = iter(progress(read_corpus(corpus), "Checking"))
+    records = iter(progress(read_corpus(corpus, plain_text=bool(names)), "Checking"))
+    unused = dict.fromkeys(read_names(names) if names else ())
+    if names:
+        finder = NameFinder(unused)
+        records = (mark_names(nlp, record, finder) for record in records)
     while batch := [(record, audit.add(nlp, record)) for record in islice(records, _BATCH_SIZE)]:
         if kb_audit:
             kb_audit.add(batch)
+        for record, _ in batch:
+            for mention in record.supervision.mentions or ():
+                unused.pop(mention, None)
     if not audit.documents:
         raise InputError("holds no documents", corpus)
-    for record in read_corpus(dev) if dev else ():
+    for mention in unused:
+        audit.report("Listed names that no text holds", f"{names}: {mention.text!r}")
+    for record in read_corpus(dev, plain_text=bool(names)) if dev else ():
         audit.check_overlap(record)
     _print_audit(audit, kb_audit.ceilings() if kb_audit else [])
     if strict and audit.problems:

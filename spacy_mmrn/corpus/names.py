@@ -1,5 +1,7 @@
 """Finding names in a text: a line's `mentions`, or a list of names for every line."""
 
+import re
+import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,14 +11,17 @@ from typing import Any
 from spacy.tokens import Doc
 
 from ..errors import InputError
+from ..files import format_suffix, read_lines
 from .records import GoldSpan, Mention
 
 _NAME_COLUMNS = ("name", "text", "mention", "term")
 _LABEL_COLUMNS = ("label", "type", "tag", "category")
+_TITLE_LINES = 20  # a header is looked for in this many
 # Names that are marked this regularly come from a list.
 _LISTED_SHARE = 0.8
 _FEWEST_REPEATS = 10
 _ASSUMED_SHARE = 0.3  # where the labels don't show it
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 
 
 class NameFinder:
@@ -67,9 +72,18 @@ def read_names(
     *,
     labelled: bool = False,
 ) -> list[Mention]:
-    """A table with one of the columns `names` and one of `labels`, optional unless `labelled`."""
+    """A table with one of the columns `names` and one of `labels`, optional unless `labelled`.
+
+    A .txt file with no header holds a name a line.
+    """
     from ..tables import read_table  # pyarrow is slow to import
 
+    if not labelled and format_suffix(path) == ".txt":
+        lines = [line.strip() for _, line in read_lines(path) if line.strip()]
+        cells = (cell for line in lines[:_TITLE_LINES] for cell in re.split(r"[\t,;|]", line))
+        has_header = any(cell.strip('" ').lower() in names for cell in cells)
+        if lines and not has_header and not any("\t" in line for line in lines):
+            return [Mention(line, None) for line in lines]
     table = read_table(Path(path), names + labels)
     name, label = (
         next((column for column in columns if column in table.columns), columns[0])
@@ -114,4 +128,7 @@ def presumed_share(marked: float | None) -> float:
 
 
 def _squeezed(text: str) -> str:
+    """Without the spaces, and with accents, quotes and dashes in one form."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_TYPED)
     return "".join(text.split())

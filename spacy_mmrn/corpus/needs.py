@@ -64,6 +64,12 @@ def _known(labels: Supervision, name: str) -> bool:
     return bool(labels.rejected) if name == "rejected" else getattr(labels, name) is not None
 
 
+def describe_fields(first: Record | None) -> str:
+    """To end an error about missing labels, which a misnamed column or field often causes."""
+    names = ", ".join(f'"{name}"' for name in first.fields) if first else ""
+    return names and f". The first has {names:.200}"
+
+
 @dataclass
 class Tally:
     """What one pass over a corpus could not use."""
@@ -72,7 +78,7 @@ class Tally:
     documents: int = 0
     positives: int = 0
     unlabelled: int = 0
-    first_unlabelled: str = ""
+    first_unlabelled: Record | None = None
     lost: int = 0
     first_lost: list[LostSpan] = field(default_factory=list)
 
@@ -81,7 +87,7 @@ class Tally:
         self.positives += self.needs.has_positive(record.supervision)
         if not self.needs.met_by(record.supervision):
             self.unlabelled += 1
-            self.first_unlabelled = self.first_unlabelled or record.place
+            self.first_unlabelled = self.first_unlabelled or record
         return make_example(nlp, record, on_lost=self._count_lost)
 
     def _count_lost(self, span: LostSpan) -> None:
@@ -89,19 +95,22 @@ class Tally:
         if len(self.first_lost) < _LOST_SPANS_SHOWN:
             self.first_lost.append(span)
 
-    def report(self, path: AnyPath) -> None:
+    def report(self, path: AnyPath, names: AnyPath | None = None) -> None:
         """Raise if nothing was of use; otherwise warn of what was not."""
         if not self.positives:
             documents = f"{self.documents:,} documents for {self.needs.purpose}"
-            raise InputError(f"none of the {documents} has {self.needs}", path)
+            wanted = f"{self.needs}{describe_fields(self.first_unlabelled)}"
+            if names and "mentions" in self.needs.names:
+                wanted = f"a name from {names}, which must match in case"
+            raise InputError(f"none of the {documents} has {wanted}", path)
         self.warn()
 
     def warn(self) -> None:
         purpose = self.needs.purpose
-        if self.unlabelled:
+        if first := self.first_unlabelled:
             warn_once(
                 f"{self.unlabelled:,} of the {self.documents:,} documents for {purpose} have no "
-                f"{self.needs}, or were rejected or ignored. The first is {self.first_unlabelled}."
+                f"{self.needs}, or were rejected or ignored. The first is {first.place}."
             )
         if self.lost:
             shown = "".join(f"\n  {span}" for span in self.first_lost)

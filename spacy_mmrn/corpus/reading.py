@@ -63,4 +63,5 @@ def _read_file(path: Path, plain_text: bool) -> Iterator[Record]:
     if not first_line:
         return iter(())
     formats = "JSON Lines, CSV, TSV, .spacy, or CoNLL columns with tags such as O and B-PER"
-    raise InputError(f"is in none of the corpus formats: {formats}", path)
+    hint = "Plain text needs a list of names: --paths.names to train, or --names to check"
+    raise InputError(f"is in none of the corpus formats: {formats}. {hint}", path)

@@ -16,7 +16,7 @@ from spacy.util import registry
 from ..errors import InputError, MmrnError
 from .examples import make_example, mark_names
 from .names import NameFinder, read_names
-from .needs import Needs, Tally
+from .needs import Needs, Tally, describe_fields
 from .reading import corpus_files, read_corpus
 from .records import Record
 from .spool import Spool
@@ -122,7 +122,7 @@ class _Corpora:
         for record in self._train_records(nlp):
             if not held_out or record.text_key(self.seed) not in held_out:
                 yield record, tally.make_example(nlp, record)
-        tally.report(self._train_path)
+        tally.report(self._train_path, self.names)
 
     def _hold_train(self, nlp: Language) -> list[Example] | Spool:
         """A corpus is held in memory if it is small, or if its epochs are to be counted."""
@@ -146,7 +146,7 @@ class _Corpora:
             records = (r for r in self._train_records(nlp) if r.text_key(self.seed) in held_out)
         tally = Tally(Needs.of(nlp, "scoring"))
         examples = [tally.make_example(nlp, record) for record in records]
-        tally.report(self.dev or self._train_path)
+        tally.report(self.dev or self._train_path, self.names)
         return examples
 
     def _held_out_keys(self, nlp: Language) -> set[bytes]:
@@ -159,7 +159,9 @@ class _Corpora:
         )
         keys = {record.text_key(self.seed) for record in scorable}
         if not keys:
-            raise InputError(f"no document has {needs}, to hold out for scoring", self._train_path)
+            first = next(self._train_records(nlp), None)
+            message = f"no document has {needs}, to hold out for scoring{describe_fields(first)}"
+            raise InputError(message, self._train_path)
         if len(keys) == 1:
             raise InputError(
                 f"only one text has {needs}. With no --paths.dev there must be two: one to train "

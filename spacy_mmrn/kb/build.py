@@ -9,7 +9,7 @@ from typing import Any
 from spacy.kb import InMemoryLookupKB
 
 from ..errors import InputError, MmrnError
-from ..files import AnyPath, format_suffix
+from ..files import AnyPath, format_suffix, refuse_workbook
 from ..tables import Table
 from .draft import Draft
 from .problems import Problems
@@ -70,6 +70,7 @@ def build_kb(
         elif is_sqlite(part):
             wide.extend(read_sqlite(part))
         else:
+            refuse_workbook(part)
             raise InputError("this is not a table (.csv, .tsv, SQLite) or RDF (.nt, .ttl)", part)
     graph.finish()
     add_tables(draft, wide, tables, problems)

@@ -78,3 +78,12 @@ def test_a_key_or_a_value_in_place_of_an_id_is_explained(run, tmp_path):
     output = run("mmrn", "check", corpus, "--kb", table)
     assert "line 1: '7' stands for an entity whose id is 'firms/7'" in output
     assert f"Unknown names:\n  {corpus}, line 2: 'X1' is a value of 'firms.vat'" in output
+
+
+def test_plain_text_against_a_list_of_names(run, tmp_path):
+    (corpus := tmp_path / "notes.txt").write_text("Ada left Oslo\nNo news\n")
+    (names := tmp_path / "names.csv").write_text("name,label\nOslo,LOC\nADA,PER\n")
+    assert "--names" in run("mmrn", "check", corpus, status=1)
+    output = run("mmrn", "check", corpus, "--names", names)
+    assert output.startswith(f"Listed names that no text holds:\n  {names}: 'ADA'\n\n")
+    assert re.search(r"^LOC +1$", output, re.MULTILINE)

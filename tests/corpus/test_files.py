@@ -35,6 +35,7 @@ def test_compression_follows_the_suffix(tmp_path, suffix, module):
         (b"plain", "a.xz", "can't be read"),
         (b"ok \x81\x8d", "a.txt", "save it as UTF-8"),
         (b"text\n\0\0", "a.txt", "line 2: holds a zero byte"),
+        (b"PK\x03\x04\x14\0", "a.xlsx", "save each sheet as CSV"),
         (b"x" * 101, "a.txt", "line 1: a line may hold 100"),
     ],
 )

@@ -81,3 +81,16 @@ def test_a_bad_list_is_named(tmp_path, table, message):
 def test_a_label_has_one_spelling(save):
     names = read_names(save("name,label\nOslo,LOC\nLima,loc\n", "names.csv"))
     assert [name.label for name in names] == ["LOC", "LOC"]
+
+
+def test_a_text_file_with_no_header_holds_a_name_a_line(save):
+    assert read_names(save("Acme, Inc.\n\nAjax \n", "a.txt")) == [
+        ("Acme, Inc.", None),
+        ("Ajax", None),
+    ]
+    assert read_names(save("Title\nName,Label\nAjax,ORG\n", "b.txt")) == [("Ajax", "ORG")]
+
+
+def test_accents_and_quotes_match_however_they_are_encoded():
+    names = ("Chloé O'Brien", "P"), ("Malmo\u0308", "L")
+    assert marked("Chloe\u0301 O\u2019Brien left Malmö", *names) == ("P P O L", [])

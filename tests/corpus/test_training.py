@@ -119,3 +119,11 @@ def test_streaming_leaves_no_trace_in_the_saved_config(save, monkeypatch):
     for split in ("train", "dev", "train"):
         list(corpora[split](nlp))
     assert nlp.config["training"]["max_epochs"] == 0
+
+
+def test_a_corpus_with_no_labels_says_what_it_has(save):
+    corpus = save("text,Firm\nAda left,a\nBo left,b\n", "notes.csv")
+    with pytest.raises(InputError, match='The first has "text", "Firm"'):
+        create_corpus(corpus)["train"](pipeline())
+    with pytest.raises(InputError, match=r"has a name from .*names\.txt"):
+        create_corpus(corpus, names=save("ADA\n", "names.txt"))["train"](pipeline())
