@@ -40,7 +40,8 @@ def ask(
 
     nlp = load_pipeline(model, kb, gpu_id)
     if not pipes_with(nlp, "answer_keys"):
-        raise MmrnError(f"{model} has no mmrn_kbqa component. Train one with configs/kbqa.cfg.")
+        advice = "`spacy mmrn config kbqa` prints a config that trains one"
+        raise MmrnError(f"{model} has no mmrn_kbqa component. {advice}.")
     for text in _prompt() if question is None else [question]:
         if len(text) > nlp.max_length:
             raise MmrnError(f"The question has {len(text):,} characters, which is too many.")

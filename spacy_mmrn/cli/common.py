@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from spacy.cli._util import import_code
+from spacy.cli._util import import_code, parse_config_overrides
 from tqdm import tqdm
 
 from ..errors import MmrnError
@@ -62,6 +62,17 @@ def exit_on_mistake() -> Iterator[None]:
     except (MmrnError, OSError) as error:
         show_error(error)
         sys.exit(1)
+
+
+def config_overrides(context: typer.Context) -> dict[str, Any]:
+    """For a mistyped option, spaCy raises an error of click's, which typer doesn't catch."""
+    for option in (argument.partition("=")[0] for argument in context.args):
+        if option.startswith("--") and "." not in option:
+            raise MmrnError(
+                f"There is no option {option}; see --help. "
+                "A component's setting is given as --components.NAME.SETTING."
+            )
+    return parse_config_overrides(context.args)
 
 
 def show_error(error: BaseException) -> None:

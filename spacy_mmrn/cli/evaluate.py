@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from spacy.cli._util import parse_config_overrides
 from wasabi import table
 
 from ..errors import InputError
 from ..files import write_text
-from .common import TAKES_OVERRIDES, Code, GpuId, Kb, Model, command, progress, protect_input
+from .common import (
+    TAKES_OVERRIDES,
+    Code,
+    GpuId,
+    Kb,
+    Model,
+    command,
+    config_overrides,
+    progress,
+    protect_input,
+)
 
 
 @command("evaluate", context_settings=TAKES_OVERRIDES)
@@ -38,7 +47,7 @@ def evaluate(
     from .pipelines import load_pipeline
 
     protect_input(corpus, output, html)
-    overrides = parse_config_overrides(context.args)
+    overrides = config_overrides(context)
     records = list(read_corpus(corpus))
     nlp = load_pipeline(model, kb, gpu_id, overrides)
     assessment = assess(nlp, records, progress)

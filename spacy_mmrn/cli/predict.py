@@ -4,11 +4,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from spacy.cli._util import parse_config_overrides
 
 from ..errors import MmrnError
 from ..files import format_suffix
-from .common import TAKES_OVERRIDES, Code, GpuId, Kb, Model, command, progress, protect_input
+from .common import (
+    TAKES_OVERRIDES,
+    Code,
+    GpuId,
+    Kb,
+    Model,
+    command,
+    config_overrides,
+    progress,
+    protect_input,
+)
 
 
 @command("predict", context_settings=TAKES_OVERRIDES)
@@ -41,7 +50,7 @@ def predict(
     if n_process > 1 and gpu_id >= 0:
         raise MmrnError("A GPU serves one process: leave out --n-process or --gpu-id.")
     protect_input(corpus, output)
-    nlp = load_pipeline(model, kb, gpu_id, parse_config_overrides(context.args))
+    nlp = load_pipeline(model, kb, gpu_id, config_overrides(context))
     records = read_corpus(corpus, plain_text=True)
     lines = predict_lines(nlp, records, n_process=n_process, batch_size=batch_size)
     count = write_corpus(output, progress(lines, "Predicting"))

@@ -57,3 +57,10 @@ def test_mistakes_are_one_line(run, ruler, tmp_path):
         ((ruler, corpus, output, "--components.absent.x", 1), "absent -> x"),
     ]:
         assert message in run("mmrn", "predict", *arguments, status=1)
+
+
+@pytest.mark.parametrize(
+    "arguments", [("predict", "m", "a.txt", "b.jsonl"), ("evaluate", "m", "a")]
+)
+def test_a_mistyped_option_is_one_message(run, arguments):
+    assert "no option --threshold" in run("mmrn", *arguments, "--threshold=0.5", status=1)
