@@ -265,5 +265,7 @@ def _name_columns(
             if not mask(pc.match_substring_regex(column, r"^\s*[0-9]*\s*$")).all():  # no mere index
                 columns[ROW_NAME] = column
         elif filled(column).any():
-            raise InputError(f"column {number} has values but no name", path, layout.header_line)
+            value = column[int(filled(column).argmax())].as_py()
+            message = f"column {number} has values but no name; the first is {value!r:.60}"
+            raise InputError(message, path, layout.header_line)
     return columns

@@ -275,3 +275,20 @@ def test_a_column_gives_aliases(folder):
     assert {alias[0] for alias in aliases(build_kb(path))} == {"Big A", "ACo"}
     kb = build_kb(path, tables=TableOptions(aliases=["firms.ticker"]))
     assert kb.find_entities("ACM") == [kb.node("firms/Acme")]
+
+
+def test_a_link_may_hold_names(folder):
+    staff = "id,first name,last name,boss\n1,Ada,King,\n2,Bo,Berg,ada king\n3,Cy,Berg,2\n"
+    options = TableOptions(["staff.boss=staff.csv"])
+    assert {fact[:3] for fact in facts(build_kb(folder(staff=staff), tables=options))} >= {
+        ("staff/2", "staff.boss", "staff/1"),
+        ("staff/3", "staff.boss", "staff/2"),
+    }
+    with pytest.raises(MmrnError, match=r"line 3: .*several rows of that name"):
+        build_kb(folder(staff=staff + "4,Ada,King,\n"), tables=options)
+
+
+def test_a_numbered_column_is_a_key_and_nameless_rows_are_warned_of(folder, caplog):
+    kb = build_kb(folder(orders="Order #,qty\n1001,2\n1002,2\n", readings="x,y\n1,2\n"))
+    assert kb.named("order 1002") == [kb.node("orders/1002")]
+    assert [message[:34] for message in caplog.messages] == ["The rows of readings have no names"]

@@ -23,9 +23,11 @@ from .values import matches, without_signs
 
 MISSING = r"(?i:null|none|nan|n/?a|#n/a|-|\?)"
 CODE = r"0[0-9]+"
+SEVERAL = -2  # in place of a node
 _ALIAS_NAME = re.compile(
     r"alias(es)?|aka|alsoknownas|(synonym|nickname|(other|alternate|alternative)name)s?"
 )
+_NUMBER_NAME = re.compile(r"(?i)(#|\b(no|nr|num)\.|\b(nr|num))$")
 _KEY_NAME = re.compile(r"(?i:(^|[ _-])(id|key|code|sku|isbn|uuid|no|number))$|[a-z]I[dD]$")
 
 logger = logging.getLogger("spacy")
@@ -62,8 +64,7 @@ class WideTable:
 
     @classmethod
     def read(cls, path: Path) -> WideTable:
-        name = re.sub(r"(?i)\.[ct]sv(\.gz|\.xz)?$", "", path.name)
-        return cls(name, without_total(read_table(path)))
+        return cls(_table_name(path.name), without_total(read_table(path)))
 
     @cached_property
     def singular(self) -> str:
@@ -82,6 +83,10 @@ class WideTable:
                 pc.replace_substring(pc.replace_substring(c, "%", "%25"), "/", "%2F") for c in cells
             ]
         return _join(cells, separator)
+
+
+def _table_name(file: str) -> str:
+    return re.sub(r"(?i)\.[ct]sv(\.gz|\.xz)?$", "", file)
 
 
 def _plain(name: str) -> str:
@@ -112,6 +117,11 @@ def add_tables(
         _add_cells(draft, wide, nodes[name])
         _add_aliases(draft, wide, nodes[name])
         _suggest_links(wide, by_name.values())
+        if len(wide.table) and not (wide.name_columns or wide.key or wide.links):
+            logger.warning(
+                f"The rows of {wide.name} have no names, so no text can mention them. "
+                f"If a column names them, add --name '{wide.name}.COLUMN'."
+            )
 
 
 def _apply(options: TableOptions, tables: dict[str, WideTable]) -> None:
@@ -142,6 +152,7 @@ def _apply(options: TableOptions, tables: dict[str, WideTable]) -> None:
         if not target:
             raise MmrnError(f"A link is written products.supplier_id=suppliers, not {text!r}.")
         wide, column = locate(source)
+        target = target if target.lower() in tables else _table_name(target)
         link = Link(column, target)
         if target.lower() not in tables and "." in target:
             other, target_column = locate(target)
@@ -158,7 +169,8 @@ def _guess_key(wide: WideTable) -> tuple[str, ...]:
     codes = [name for name in columns if _KEY_NAME.search(name)]
     first = [name for name in list(wide.table.columns)[:1] if name in columns]
     texts = [name for name in first if not matches(columns[name], VALUE).all()]
-    for name in (*codes, *wide.name_columns[: len(wide.name_columns) == 1], *texts):
+    numbers = [name for name in columns if _NUMBER_NAME.search(name)]
+    for name in (*codes, *wide.name_columns[: len(wide.name_columns) == 1], *texts, *numbers):
         cells = wide.table.columns[name]
         if pc.count_distinct(cells).as_py() == len(cells) and filled(cells).all():
             return (name,)
@@ -234,12 +246,26 @@ def _follow(
     whole = pc.replace_substring_regex(values, r"^([0-9]+)\.0$", r"\1")
     rows = np.where(rows < 0, positions(_join([prefix, whole]), known), rows)
     given = np.logical_and.reduce([filled(wide.table.columns[column]) for column in link.columns])
-    problems.reject(
-        wide.table,
-        given & (rows < 0) & ~matches(values, MISSING),
-        lambda row: f"{source} is {values[row].as_py()!r}, but {link.target} has no such row",
-    )
-    return np.where(given, np.append(owners, -1)[rows], -1)
+    found = np.where(given, np.append(owners, -1)[rows], -1)
+    lost = given & (found < 0) & ~matches(values, MISSING)
+    if lost.any() and target and link.target_columns in ((), target.name_columns):
+        found[lost] = _find_by_name(draft, values.filter(lost), nodes[target.name.lower()])
+
+    def describe(row: int) -> str:
+        fault = "several rows of that name" if found[row] == SEVERAL else "no such row"
+        return f"{source} is {values[row].as_py()!r}, but {link.target} has {fault}"
+
+    problems.reject(wide.table, lost & (found < 0), describe)
+    return found
+
+
+def _find_by_name(draft: Draft, values: pa.Array, nodes: np.ndarray) -> np.ndarray:
+    """For each value, the one of these nodes with that name in any case, or -1, or `SEVERAL`."""
+    names = pc.utf8_lower(draft.names.take(nodes))
+    uses = np.bincount(positions(names, names), minlength=len(nodes))
+    return np.append(np.where(uses > 1, SEVERAL, nodes), -1)[
+        positions(pc.utf8_lower(values), names)
+    ]
 
 
 def _relation(draft: Draft, wide: WideTable, column: str) -> str:
