@@ -76,9 +76,14 @@ class KnowledgeBase:
 
     def literal(self, value: object) -> int | None:
         """The node of a number, date or text, however it is spelt."""
+        return next(iter(self._literals(value)), None)
+
+    def _literals(self, value: object) -> list[int]:
+        """There are two where a number and a text, such as a row's key, are written alike."""
         text = parse_literal(str(value)).text
-        nodes = self.lookup.with_id(text)
-        return next((n for n in nodes if n >= self.n_entities and self.ids[n] == text), None)
+        return [
+            n for n in self.lookup.with_id(text) if n >= self.n_entities and self.ids[n] == text
+        ]
 
     def other_terms(self, literal: int) -> list[str]:
         """How RDF sources wrote a literal, besides its first way in `literal_terms`."""
@@ -95,13 +100,12 @@ class KnowledgeBase:
         node = self.node(text)
         if node is not None:
             return [node]
-        literal = self.literal(text)
         named = self.named(text)
         if parse_literal(text).kind is not Kind.TEXT:  # "1.5" is not the name "15"
             named = [node for node in named if self.names[node] == text.strip()]
         exact = [node for node in named if self.names[node] == text]
-        found = [literal, *exact] if literal is not None else exact
-        found = found or [n for n in map(self.literal, readings(text)) if n is not None] or named
+        found = [*self._literals(text), *exact]
+        found = found or [n for value in readings(text) for n in self._literals(value)] or named
         return list(dict.fromkeys(found))
 
     def find_entities(self, text: str) -> list[int]:

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import spacy_mmrn.cli  # noqa: F401
 from spacy_mmrn.errors import MmrnError
 from spacy_mmrn.kb.build import TableOptions, build_kb, from_rows, load_kb
+from spacy_mmrn.kb.literals import Kind
 from tests.kb.reading import aliases, content, entities, facts
 
 PRODUCTS = "id,name,price,supplier_id\n1,Anvil,20.0,01\n007,Skates,$5,1\n7,Rope,N/A,\n"
@@ -292,3 +293,9 @@ def test_a_numbered_column_is_a_key_and_nameless_rows_are_warned_of(folder, capl
     kb = build_kb(folder(orders="Order #,qty\n1001,2\n1002,2\n", readings="x,y\n1,2\n"))
     assert kb.named("order 1002") == [kb.node("orders/1002")]
     assert [message[:34] for message in caplog.messages] == ["The rows of readings have no names"]
+
+
+def test_an_answer_is_a_number_even_if_a_key_is_written_alike(folder):
+    kb = build_kb(folder(products="product id,name,stock\n4,Tent,9\n9,Mat,4\n"))
+    for answer in ("4", "$4"):
+        assert {Kind(kb.kinds[node]) for node in kb.find(answer)} == {Kind.NUMBER, Kind.TEXT}
