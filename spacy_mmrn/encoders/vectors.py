@@ -39,7 +39,7 @@ def look_up_vectors(vocab: Vocab, words: Sequence[str]) -> Tensor:
 
     rows = np.array([row_of(hash_string(word)) or find(word) for word in words], dtype=np.int64)
     found = vectors.data[rows]
-    found[np.flatnonzero(rows < 0)] = 0
+    found[(rows < 0).nonzero()[0]] = 0
     return as_tensor(found)
 
 

@@ -237,7 +237,7 @@ class EntityRecognizer(RewardPipe):
         found, _ = self.tags.entities(best)
         words = np.array([lattice.margins(best), lattice.scores.ravel()[best.actions]])
         margins, scores = np.arcsinh(found.least(words))
-        return np.column_stack([margins, np.log(found.lengths), scores])
+        return np.array([margins, np.log(found.lengths), scores]).T
 
 
 def _presets(doc: Doc) -> tuple[list[Span], list[Span]]:

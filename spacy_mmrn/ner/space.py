@@ -64,6 +64,8 @@ class TagSet:
         same_label = self.labels[:, None] == self.labels
         allowed = np.where(self.unfinished[:, None], self.continues & same_label, ~self.continues)
         self.transition_mask = np.where(allowed, 0.0, -np.inf)
+        self.first_mask = np.where(self.continues, -np.inf, 0).astype(np.float32)
+        self.last_mask = np.where(self.unfinished, -np.inf, 0).astype(np.float32)
 
     def lattice(
         self,
@@ -77,21 +79,22 @@ class TagSet:
         """Masks `scores`, a row for each word, in place."""
         marks = np.concatenate([doc.to_array(ENT_IOB) for doc in docs])[layout.tokens]
         # Words that another component has claimed or blocked are left to it.
-        scores[(marks == IOB_BEGIN) | (marks == IOB_INSIDE), OUTSIDE + 1 :] = -np.inf
+        if marks.any():
+            scores[(marks == IOB_BEGIN) | (marks == IOB_INSIDE), OUTSIDE + 1 :] = -np.inf
         if within_sentences:
-            starts = np.flatnonzero(layout.sentence_starts)
+            starts = layout.sentence_starts.nonzero()[0]
         else:
             starts = layout.bounds[layout.bounds < len(scores)]
-        scores[starts[:, None], self.continues] = -np.inf
-        scores[starts[:, None] - 1, self.unfinished] = -np.inf
+        scores[starts] += self.first_mask
+        scores[starts - 1] += self.last_mask
         return Lattice.chain(layout.bounds, scores, transitions + self.transition_mask)
 
     def entities(self, paths: Paths) -> tuple[Entities, Ints]:
         """The entities along `paths`, and the offsets of each path's."""
         words, tags = np.divmod(paths.actions, self.size)
-        opening = np.flatnonzero(self.opens[tags])
+        opening = self.opens[tags].nonzero()[0]
         found = Entities(words[opening], words[self.closes[tags]], self.labels[tags[opening]])
-        return found, np.searchsorted(opening, paths.offsets)
+        return found, opening.searchsorted(paths.offsets)
 
 
 tag_set = cache(TagSet)
@@ -100,7 +103,7 @@ tag_set = cache(TagSet)
 def locate_entities(paths: Paths, layout: Layout, labels: Sequence[str]) -> list[list[Entity]]:
     """Each path's entities, in its Doc's own token numbers."""
     found, offsets = tag_set(len(labels)).entities(paths)
-    origins = np.repeat(layout.token_bounds[paths.items], np.diff(offsets))
+    origins = layout.token_bounds[paths.items].repeat(offsets[1:] - offsets[:-1])
     starts, ends = layout.tokens[found.firsts] - origins, layout.tokens[found.lasts] - origins + 1
     names = map(labels.__getitem__, found.labels.tolist())
     entities = list(zip(starts.tolist(), ends.tolist(), names, strict=True))
