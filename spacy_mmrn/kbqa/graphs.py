@@ -93,6 +93,8 @@ def _constraint(kb: KnowledgeBase, arrays: Graph, constraint: Mapping[str, Any])
 
 def _node(kb: KnowledgeBase, text: Any) -> int:
     nodes = kb.find(str(text))
+    if len(nodes) > 1 and len(set(kb.ids.take(np.array(nodes)))) == 1:  # a number and a text
+        nodes = [n for n in nodes if (kb.kinds[n] == Kind.TEXT) == isinstance(text, str)] or nodes
     if len(nodes) != 1:
         problem = "names several nodes; give an id" if nodes else "is not in the knowledge base"
         raise MmrnError(f"{text!r:.80} {problem}")
