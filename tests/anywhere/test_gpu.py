@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-import srsly
 from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 
 pytestmark = pytest.mark.skipif(not (has_cupy_gpu and has_torch_cuda_gpu), reason="needs a GPU")
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs"
+DECISIONS = ("spans", "answers", "label", "segments", "triples")
 COUNT_COPIES = """
 import sys, spacy, srsly, torch
 spacy.require_gpu()
@@ -33,6 +33,12 @@ def run(*arguments, **environment):
     return done.stdout
 
 
+def decisions(path):
+    """Predicted lines without their confidences, which a GPU rounds differently."""
+    lines = [json.loads(line, parse_float=lambda _: 0) for line in path.read_bytes().splitlines()]
+    return [[line.get(field) for field in DECISIONS] for line in lines]
+
+
 @pytest.mark.parametrize("suffix", ["", "_trf"])
 def test_train_on_a_gpu_and_use_on_either(task, suffix, tmp_path, request):
     name, case, overrides = task
@@ -49,13 +55,6 @@ def test_train_on_a_gpu_and_use_on_either(task, suffix, tmp_path, request):
 
     run("-m", "spacy", "mmrn", "predict", *inputs, tmp_path / "gpu.jsonl", "-g", 0)
     run("-m", "spacy", "mmrn", "predict", *inputs, tmp_path / "cpu.jsonl", CUDA_VISIBLE_DEVICES="")
-    on_gpu, on_cpu = (
-        [
-            (line.get("answers"), [span | {"confidence": 0} for span in line.get("spans", ())])
-            for line in srsly.read_jsonl(tmp_path / f"{device}.jsonl")
-        ]
-        for device in ("gpu", "cpu")
-    )
-    assert on_gpu == on_cpu
+    assert decisions(tmp_path / "gpu.jsonl") == decisions(tmp_path / "cpu.jsonl")
     if not suffix:  # spacy-transformers makes copies of its own
         assert run("-c", COUNT_COPIES, *inputs).strip() == "1"
