@@ -1,15 +1,14 @@
 import pickle
+import random
 import re
 
 import pytest
 import spacy
-from hypothesis import example, given
-from hypothesis import strategies as st
 
 from spacy_mmrn.tokenizer import FastTokenizer
 
 CONFIG = {"nlp": {"after_creation": {"@callbacks": "spacy_mmrn.FastTokenizer.v1"}}}
-PIECES = ["a", "Mr", "US", "km", "s", "S", "5", "é", "\n", " ", "n't", "www.x.org", "x" * 41]
+PIECES = ["a", "Mr", "US", "km", "s", "S", "5", "é", "\n", *"    ", "n't", "www.x.org", "x" * 41]
 PIECES += [*".,-–'’$+/:()°%…©", *spacy.blank("en").Defaults.suffixes[:80:7]]
 
 
@@ -22,10 +21,11 @@ def words(nlp, text):
     return [(token.text_with_ws, token.norm_) for token in nlp(text)]
 
 
-@given(st.lists(st.sampled_from(PIECES), min_size=200, max_size=300).map("".join))
-@example("I don't mean the U.S.'s 5km, well-known end.Next (US$3)...")
-def test_the_tokens_are_those_of_spacy(pair, text):
-    assert words(pair[1], text) == words(pair[0], text)
+def test_the_tokens_are_those_of_spacy(pair):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices(PIECES, k=size)) for size in range(1, 300, 4)]
+    for text in ["I don't mean the U.S.'s 5km, well-known end.Next (US$3)...", *texts]:
+        assert words(pair[1], text) == words(pair[0], text)
 
 
 def test_changed_rules_take_effect_and_are_saved(tmp_path):
