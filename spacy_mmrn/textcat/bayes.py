@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from ..arrays import Floats, Ints, owners_of
@@ -23,8 +22,8 @@ class NaiveBayes(nn.Module):
         self.register_buffer("table", torch.zeros(min(CELLS // n_labels, MOST_ROWS), n_labels))
 
     def count(self, hashes: Hashes, bounds: Ints, labels: Ints) -> None:
-        features = self._features(hashes, np.arange(len(hashes)), bounds)
-        np.add.at(self.table.numpy(), (features.indices, labels[owners_of(features.indptr)]), 1)
+        texts, rows = self._features(hashes, np.arange(len(hashes)), bounds)
+        np.add.at(self.table.numpy(), (rows, labels[texts]), 1)
 
     def finish(self) -> None:
         is_seen = self.table.any(dim=1)
@@ -33,20 +32,23 @@ class NaiveBayes(nn.Module):
         self.table[is_seen] = scores - scores.mean(dim=1, keepdim=True)
 
     def forward(self, hashes: Hashes, places: Ints, bounds: Ints) -> Floats:
-        features = self._features(hashes, places, bounds)
+        """Every text must have a word."""
+        texts, rows = self._features(hashes, places, bounds)
+        offsets = texts.searchsorted(np.arange(len(bounds)))
+        sums = np.add.reduceat(self.table.numpy().take(rows, axis=0), offsets[:-1])
         # Words are not independent, so evidence grows more slowly than their number.
-        return WEIGHT * (features @ self.table.numpy()) / np.sqrt(np.diff(features.indptr))[:, None]
+        return WEIGHT * sums / np.sqrt(offsets[1:] - offsets[:-1])[:, None]
 
     def salience(self, hashes: Hashes) -> Floats:
         """How far each word favours some classes over others. An unseen one may, so it gets 1."""
         spreads = np.ptp(self.table.numpy()[hashes % len(self.table)], axis=1)
         return np.where(spreads > 0, spreads, np.float32(1))
 
-    def _features(self, hashes: Hashes, places: Ints, bounds: Ints) -> csr_array:
-        """(texts, rows): whether each text has each word, or each pair of neighbours."""
+    def _features(self, hashes: Hashes, places: Ints, bounds: Ints) -> tuple[Ints, Ints]:
+        """The text and the row of each word and each pair of neighbours: once a text, in order."""
         texts = owners_of(bounds)
-        joined = np.flatnonzero((np.diff(places) == 1) & (np.diff(texts) == 0))
+        joined = ((places[1:] - places[:-1] == 1) & (texts[1:] == texts[:-1])).nonzero()[0]
         keys = np.concatenate([hashes, hashes[joined] * np.uint64(31) + hashes[joined + 1]])
-        cells = np.append(texts, texts[joined]), (keys % len(self.table)).astype(np.int64)
-        shape = len(bounds) - 1, len(self.table)
-        return csr_array((np.ones(len(keys), np.float32), cells), shape).sign()
+        size = len(self.table)
+        cells = np.sort(np.append(texts, texts[joined]) * size + (keys % size).astype(np.int64))
+        return np.divmod(cells[np.diff(cells, prepend=-1) > 0], size)

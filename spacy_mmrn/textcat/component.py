@@ -14,7 +14,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model
 from torch import Tensor
 
-from ..arrays import Floats, ranges
+from ..arrays import Floats, Ints, ranges
 from ..classifier import ClassifierPipe
 from ..corpus.predictions import span_fields
 from ..encoders.layout import Layout, word_hashes
@@ -23,6 +23,7 @@ from ..errors import MmrnError
 from ..evaluation.classes import best_class, class_findings
 from ..evaluation.findings import Cases, Findings
 from ..learning import Phase, Problem, SampledProblem, search_lattice
+from ..networks import take_rows
 from ..pipe import BATCH_WORDS, batches
 from ..search import Lattice, Paths
 from .model import TextNetwork
@@ -111,7 +112,8 @@ class TextCategorizer(ClassifierPipe):
                 return Lesson(torch.zeros(()), marks)
             # Never the best-rewarded structure, which was chosen knowing the label.
             paths = search_lattice(lattice, self.beam_width)
-        scores = network.classify(texts.embed(network), texts.space.structures(paths))
+        read = texts.space.structures(paths)
+        scores = network.classify(take_rows(texts.embed(network), read.words), read)
         kept, selection = self.select(
             [examples[row] for row in texts.rows.tolist()], scores, labels, network
         )
@@ -135,9 +137,10 @@ class TextCategorizer(ClassifierPipe):
         origins = texts.layout.token_bounds[texts.rows].repeat(np.diff(offsets))
         starts, ends = texts.tokens[firsts] - origins, texts.tokens[lasts] + 1 - origins
         stretches = list(zip(starts.tolist(), ends.tolist(), strict=True))
-        read = space.structures(paths).words
+        structures = space.structures(paths)
+        read = structures.words
         votes = network.bayes(texts.hashes[read, 1], read, read.searchsorted(space.bounds))
-        votes = votes + texts.judge(paths).numpy()
+        votes = votes + network.classify(texts.embed(network, read), structures).numpy()
         for row, scores, own in zip(texts.rows, votes, pairwise(offsets), strict=True):
             predictions[row] = Prediction(scores, stretches[slice(*own)])
         return predictions
@@ -181,20 +184,22 @@ class _Texts:
         self.rows = np.flatnonzero((lengths > 0) & wanted)
         self.tokens = self.layout.tokens[ranges(self.layout.bounds[self.rows], lengths[self.rows])]
         self.hashes = word_hashes(docs)[self.tokens]
-        self.states = tokens.index_select(0, torch.from_numpy(self.tokens))
+        self.states = take_rows(tokens, self.tokens)
         bounds = np.append(0, lengths[self.rows].cumsum())
         self.space = MarkSpace(component.structure, component.share, bounds)
 
     def lattice(self, network: TextNetwork) -> tuple[Lattice, Tensor]:
         return self.space.lattice(network.score_marks(self.states, self.hashes[:, 1]))
 
-    def embed(self, network: TextNetwork) -> Tensor:
-        return network.embed(network.types(self.component.vocab, self.hashes), self.states)
+    def embed(self, network: TextNetwork, words: Ints | slice = slice(None)) -> Tensor:
+        types = network.types(self.component.vocab, self.hashes[words])
+        return network.embed(types, self.states[words])
 
     @torch.no_grad()
     def judge(self, paths: Paths) -> Tensor:
         """The averaged classifier's log-probabilities."""
-        return self.component.shim.averaged.classify(self._words, self.space.structures(paths))
+        read = self.space.structures(paths)
+        return self.component.shim.averaged.classify(take_rows(self._words, read.words), read)
 
     @cached_property
     def _words(self) -> Tensor:

@@ -51,9 +51,8 @@ class TextNetwork(nn.Module):
     def embed(self, words: Tensor, states: Tensor) -> Tensor:
         return words if self.context is None else words + self.context(self.dropout(states))
 
-    def classify(self, words: Tensor, structures: Structures) -> Tensor:
-        """Each structure's log-probability of each class."""
-        rows = words.index_select(0, torch.from_numpy(structures.words))
+    def classify(self, rows: Tensor, structures: Structures) -> Tensor:
+        """Each structure's log-probability of each class, given a row for each of their words."""
         if self.phrases is not None and (bounds := structures.phrase_bounds) is not None:
             rows = self.phrases(rows, bounds) + pool(rows, bounds, "mean")
         parts = self.text(rows, structures.bounds), pool(rows, structures.bounds, "mean")
