@@ -3,13 +3,14 @@
 It needs idle cores and Linux. The texts are those of AG News, which the pipeline has not seen.
 """
 
+import multiprocessing
 import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -43,33 +44,43 @@ def predict(model: Path, texts: Sequence[str], folder: Path, n_process: int = 1)
 
 
 def two_cores(model: Path, texts: list[str], folder: Path) -> Iterator[list[Any]]:
-    def pipe(n_process: int) -> float:
+    def pipe(start_method: str, n_process: int) -> float:
+        multiprocessing.set_start_method(start_method, force=True)
         docs = load_cold(model).pipe(texts, n_process=n_process)
         return seconds(sum, map(len, docs))
 
     def command(n_process: int) -> float:
         return seconds(predict, model, texts * 3, folder, n_process)
 
-    for name, count, job in ("nlp.pipe", len(texts), pipe), ("predict", 3 * len(texts), command):
-        one, two = job(1), job(2)
-        yield [name, count, one, two, one / two]
+    one = pipe("fork", 1)
+    for start_method in ("forkserver", "fork"):
+        two = pipe(start_method, 2)
+        yield [f"nlp.pipe, {start_method}", len(texts), one, two, one / two]
+    one, two = command(1), command(2)
+    yield ["predict", 3 * len(texts), one, two, one / two]
 
 
 def on_spark(model: Path, texts: list[str]) -> Iterator[list[Any]]:
+    for executors in (1, 2):
+        # A process keeps its first JVM, which remembers the first cluster's folder.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            yield process.submit(time_cluster, model, texts, executors).result()
+
+
+def time_cluster(model: Path, texts: list[str], executors: int) -> list[Any]:
     from spacy_mmrn.spark import annotate
 
     from .cluster import local_cluster
 
-    for executors in (1, 2):
-        with local_cluster(executors) as session:
+    with local_cluster(executors) as session:
 
-            def run(count: int) -> None:
-                rows = session.sparkContext.parallelize([(text,) for text in texts[:count]], 4)
-                frame = annotate(session.createDataFrame(rows, "text string"), model)
-                frame.write.format("noop").mode("overwrite").save()
+        def run(count: int) -> None:
+            rows = session.sparkContext.parallelize([(text,) for text in texts[:count]], 4)
+            frame = annotate(session.createDataFrame(rows, "text string"), model)
+            frame.write.format("noop").mode("overwrite").save()
 
-            start, tenth, whole = (seconds(run, n) for n in (8, len(texts) // 10, len(texts)))
-            yield [executors, start, tenth, whole, executors * whole / len(texts) * 1e6 / 60]
+        start, tenth, whole = (seconds(run, n) for n in (8, len(texts) // 10, len(texts)))
+    return [executors, start, tenth, whole, executors * whole / len(texts) * 1e6 / 60]
 
 
 def with_new_words(texts: Sequence[str], count: int) -> list[str]:

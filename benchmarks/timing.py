@@ -90,14 +90,18 @@ def first(records: Sequence[Record], characters: int) -> Sequence[Record]:
 
 def time_library(model: Path, records: Sequence[Record], task: Task) -> dict[str, float]:
     """Words a second. Each measurement gets texts that the pipeline has not yet met."""
-    nlp = spacy.load(model)
+
+    def warmed_up() -> spacy.Language:
+        nlp = spacy.load(model)
+        list(nlp.pipe(pipeline_input(nlp, record) for record in records[:2]))  # loads the kernels
+        return nlp
 
     def speed(run: Callable[[Iterator[Any]], Iterator[Any]], part: Sequence[Record]) -> float:
         words, inputs = [], (pipeline_input(nlp, record) for record in part)
         seconds = cpu_seconds(lambda: words.extend(map(len, run(inputs))))
         return sum(words) / seconds
 
-    speed(nlp.pipe, records[:2])  # loads the compiled kernels
+    nlp = warmed_up()
     # spaCy's own components are faster with small batches than with their default.
     pipe = nlp.pipe if "mmrn" in str(nlp.pipe_names) else partial(nlp.pipe, batch_size=32)
     speeds, rest = {}, records[2:]
@@ -106,7 +110,7 @@ def time_library(model: Path, records: Sequence[Record], task: Task) -> dict[str
         part = first(rest, characters)
         speeds[name], rest = speed(run, part), rest[len(part) :]
     if task.reads_long_texts:
-        text = "\n".join(record.text for record in first(rest, LONG))
+        nlp, text = warmed_up(), "\n".join(record.text for record in first(records[2:], LONG))
         speeds["long"] = speed(lambda _: map(nlp, [text]), ())
     return speeds
 
@@ -144,7 +148,7 @@ def plot(results: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
         axes.annotate(name, points[0], xytext=(6, -3), textcoords="offset points")
     for side, marker in ("mmrn", "o"), ("spaCy", "s"):
         own = [sides[side] for sides in results.values() if side in sides]
-        axes.scatter(*([f[key] for f in own] for key in ("large", "score")), None, None, marker)
+        axes.scatter(*([f[key] for f in own] for key in ("large", "score")), marker=marker)
     axes.legend(axes.collections, ["spacy-mmrn", "spaCy"])
     axes.set(xlabel="words a CPU second, by nlp.pipe", ylabel="test score, %")
     axes.margins(x=0.1)

@@ -9,7 +9,7 @@ from spacy_mmrn.tokenizer import FastTokenizer
 
 CONFIG = {"nlp": {"after_creation": {"@callbacks": "spacy_mmrn.FastTokenizer.v1"}}}
 PIECES = ["a", "Mr", "US", "km", "s", "S", "5", "é", "\n", *"    ", "n't", "www.x.org", "x" * 41]
-PIECES += [*".,-–'’$+/:()°%…©", *spacy.blank("en").Defaults.suffixes[:80:7]]
+PIECES += [*".,-–'’$+/:()°%…©", "C$", "°C", "——", "\u00a0"]
 
 
 @pytest.fixture(scope="module", params=["en", "de"])
