@@ -25,6 +25,10 @@ ROOT = Path(__file__).resolve().parent.parent
 VECTORS = "en_core_web_lg"
 # spaCy's updates, of the 20,000 that its config allows; its patience may end a run sooner.
 PEER_STEPS, CONLL_PEER_STEPS = 4000, 6000
+LARGER_NER = {
+    f"components.mmrn_ner.model.tok2vec.{name}": size
+    for name, size in {"width": 128, "hidden_width": 96, "memory_width": 48}.items()
+}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 

@@ -13,6 +13,7 @@ from spacy_mmrn.evaluation.metrics import auroc, calibration_error, score_entiti
 from spacy_mmrn.evaluation.verdicts import judge_entities
 
 from .common import (
+    LARGER_NER,
     learning_curve,
     make_parser,
     print_table,
@@ -33,6 +34,7 @@ def train_mmrn_ner(
     vectors: str | None = None,
     seed: int = 0,
     steps: int = 0,
+    larger: bool = False,
 ) -> Path:
     folder = data / "ner" / corpus
     overrides: dict[str, Any] = {"paths.train": folder / "train.txt.xz", "system.seed": seed}
@@ -43,6 +45,8 @@ def train_mmrn_ner(
     if vectors:
         overrides["paths.vectors"] = vectors
     name = f"mmrn-{corpus}-{'vectors' if vectors else 'plain'}-{seed}"
+    if larger:
+        name, overrides = f"{name}-larger", overrides | LARGER_NER
     return train("ner", runs / (f"{name}-{steps}" if steps else name), overrides)
 
 
@@ -98,11 +102,19 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs with vectors")
     parser.add_argument("--corpora", nargs="*", default=CORPORA, help="runs without vectors")
     parser.add_argument("--steps", type=int, default=0, help="cuts our runs without vectors short")
+    parser.add_argument("--larger", action="store_true", help="the larger encoder, with vectors")
     args = parser.parse_args()
     use_one_thread()
     rows = [
         measure_with_vectors(
-            train_mmrn_ner(args.data, "conll2003", args.runs, vectors="en_core_web_lg", seed=seed),
+            train_mmrn_ner(
+                args.data,
+                "conll2003",
+                args.runs,
+                vectors="en_core_web_lg",
+                seed=seed,
+                larger=args.larger,
+            ),
             args.data / "ner" / "conll2003" / "test.txt.xz",
         )
         for seed in range(args.seeds)
