@@ -15,7 +15,15 @@ from spacy_mmrn.corpus.names import NameFinder
 from spacy_mmrn.evaluation.metrics import score_entities
 
 from . import weakening
-from .common import make_parser, print_table, read_examples, train, use_one_thread, write_docbin
+from .common import (
+    LARGER_NER,
+    make_parser,
+    print_table,
+    read_examples,
+    train,
+    use_one_thread,
+    write_docbin,
+)
 from .ner_accuracy import bare, f1
 from .weakening import Line
 
@@ -46,7 +54,8 @@ class Experiments:
         corpus, weaken = self.settings()[name]
         overrides = {"paths.vectors": "en_core_web_lg", "training.max_steps": self.steps}
         overrides |= {"system.seed": self.seed, **self.corpora(name, corpus, weaken)}
-        return train("ner", self.runs / f"weak-{name}-{self.seed}" / f"{self.steps}", overrides)
+        output = self.runs / f"weak-{name}-{self.seed}" / f"{self.steps}"
+        return train("ner", output, overrides | LARGER_NER)
 
     def test(self, nlp: spacy.Language, corpus: str) -> list[Example]:
         """As in training, the documents have their tokens and no sentence starts."""
