@@ -1,6 +1,6 @@
 """Every component through every interface, beside spaCy's where it has one, on one thread.
 
-Times are CPU time, from raw text that neither side was trained or tuned on.
+Times are CPU time, from raw text that neither side was trained on.
 """
 
 import os

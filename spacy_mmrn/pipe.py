@@ -150,7 +150,8 @@ class RewardPipe(TrainablePipe):
     ) -> None:
         validate_get_examples(get_examples, f"{self.name}.initialize")
         look_up(objectives, self.objective)
-        if isinstance(self.reward_function, FeedbackReward) and not self.takes_feedback:
+        look_up(rewards, self.reward)
+        if self.reads_feedback and not self.takes_feedback:
             raise MmrnError(
                 f"[{self.name}] can't learn from the feedback reward '{self.reward}'. "
                 "mmrn_ner, mmrn_linker and mmrn_kbqa can."

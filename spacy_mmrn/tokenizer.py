@@ -42,8 +42,8 @@ class FastTokenizer(Tokenizer):
 
     def __call__(self, text: str) -> Doc:
         can_cache = len(self._met) < CACHED_WORDS and not self.vocab.in_memory_zone
-        if can_cache and len(text) > SHORT_TEXT:
-            self._cache_words(set(text.split()) - self._met)
+        if can_cache and len(text) > SHORT_TEXT and (new := set(text.split()) - self._met):
+            self._cache_words(new)
         return super().__call__(text)
 
     def _cache_words(self, words: set[str]) -> None:

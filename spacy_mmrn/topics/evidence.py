@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from spacy.attrs import LOWER
 from spacy.training import Example
 
 from ..arrays import Floats, Ints, offsets_of
 from ..corpus import supervision
 from ..corpus.predictions import topics_at
+from ..encoders.layout import word_hashes
 from .keywords import Keywords
 from .space import UNKNOWN, Turns
 
@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
         number_topics: Callable[[Iterable[str]], Ints],
     ) -> Evidence:
         docs = [example.predicted for example in examples]
-        hashes = np.concatenate([doc.to_array(LOWER) for doc in docs])[turns.layout.tokens]
+        hashes = word_hashes(docs)[turns.layout.tokens, 1]
         ones, columns = np.ones(len(hashes), np.float32), (hashes % WORD_ROWS).astype(int)
         words = sparse.csr_array((ones, columns, turns.word_bounds.copy()), (turns.size, WORD_ROWS))
         words.sum_duplicates()

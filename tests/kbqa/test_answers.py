@@ -119,7 +119,7 @@ def test_added_facts_are_answered_without_retraining_and_survive_saving(shop_mod
 
 def test_a_hub_past_the_budget_is_answered_in_full(shop_model):
     nlp = load(shop_model, budget=1000)
-    items = [f"products/x{number}" for number in range(3000)]
+    items = [f"products/x{number}" for number in range(100_000)]
     nlp.get_pipe("mmrn_kb").add(
         entities=[(item, item.replace("/", ""), "products") for item in items],
         triples=[(item, "products.supplier_id", "suppliers/005") for item in items],
