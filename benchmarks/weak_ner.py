@@ -16,7 +16,6 @@ from spacy_mmrn.evaluation.metrics import score_entities
 
 from . import weakening
 from .common import (
-    LARGER_NER,
     make_parser,
     print_table,
     read_examples,
@@ -55,7 +54,7 @@ class Experiments:
         overrides = {"paths.vectors": "en_core_web_lg", "training.max_steps": self.steps}
         overrides |= {"system.seed": self.seed, **self.corpora(name, corpus, weaken)}
         output = self.runs / f"weak-{name}-{self.seed}" / f"{self.steps}"
-        return train("ner", output, overrides | LARGER_NER)
+        return train("ner", output, overrides)
 
     def test(self, nlp: spacy.Language, corpus: str) -> list[Example]:
         """As in training, the documents have their tokens and no sentence starts."""
