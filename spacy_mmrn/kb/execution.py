@@ -213,6 +213,13 @@ def apply_step(
                 size += 1
     elif op in (Op.NO_TOPIC, Op.COUNT):
         size = len(nodes)
+    elif op == Op.HAS and graph.offsets[argument + 1] - graph.offsets[argument] < len(nodes):
+        # From the other end, as the nodes may be all the members of a type.
+        start, end = edges_of(graph.offsets, graph.relations, argument, relation ^ 1)
+        for node in graph.targets[start:end]:
+            if holds(nodes, 0, len(nodes), node):
+                kept[size] = node
+                size += 1
     else:
         merits, best = judge(graph, nodes, op, relation, argument, low, high)[0], -np.inf
         for row, node in enumerate(nodes):
