@@ -15,7 +15,7 @@ PAPER_VECTORS = "en_core_web_lg"
 # The starter's corpora are small and regular, so a short run learns them.
 STARTER_STEPS: dict[str, int] = {
     "ner": 300,
-    "linker": 120,
+    "linker": 160,
     "kbqa": 240,
 }
 STARTER_STEPS |= {task.value: 100 for task in SlidesTask}
