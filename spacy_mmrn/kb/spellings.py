@@ -15,10 +15,15 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 WORDY_DATE = rf"(?:[0-9]{{1,2}}[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[- ][0-9]{{4}}"
 VALUE = "|".join([POINT, COMMA, DATE_PATTERN, NUMERIC_DATE, WORDY_DATE])
 
-MINUS = "\u2212"  # as Nordic locales write it
 SIGNS = "[$€£¥%]"
-# Replacing this with its group drops a currency or percent sign.
-SIGNED = f"^([+-]?)[$€£¥][ \u00a0]?|[ \u00a0\u202f]?{SIGNS}$"
+# These replacements, in order, write a minus as a hyphen and drop a currency or percent sign.
+UNSIGNING = (
+    ("^\u2212", "-"),  # as Nordic locales write it
+    # As accounts write it. Bare digits in brackets may be a year or a footnote.
+    (r"^([$€£¥]) *\(([0-9.,]+)\)$", r"-\1\2"),
+    (rf"^\(([$€£¥] ?[0-9.,]+|[0-9.,]+ ?{SIGNS}|[0-9]+[.,][0-9.,]+)\)$", r"-\1"),
+    (f"^([+-]?)[$€£¥][ \u00a0]?|[ \u00a0\u202f]?{SIGNS}$", r"\1"),
+)
 
 # Translations to the canonical spelling, by a number's decimal mark.
 FROM_POINT = str.maketrans("", "", "," + _SPACES)
@@ -27,7 +32,9 @@ FROM_COMMA = str.maketrans(",", ".", "." + _SPACES)
 
 def readings(text: str) -> list[str]:
     """The values that a cell may spell. With no column to judge by, 01/02/2020 has two."""
-    bare = re.sub(SIGNED, r"\1", text.strip().replace(MINUS, "-"))
+    bare = text.strip()
+    for pattern, replacement in UNSIGNING:
+        bare = re.sub(pattern, replacement, bare)
     marks = (POINT, FROM_POINT), (COMMA, FROM_COMMA)
     found = [bare.translate(table) for pattern, table in marks if re.fullmatch(pattern, bare)]
     if re.fullmatch(WORDY_DATE, bare, re.ASCII):

@@ -12,14 +12,14 @@ from .. import spellings
 from ..draft import Draft
 from ..literals import Kind, Literal, parse_literal
 from ..problems import warn
-from ..spellings import COMMA, MINUS, NUMERIC_DATE, POINT, SIGNED, WORDY_DATE
+from ..spellings import COMMA, NUMERIC_DATE, POINT, UNSIGNING, WORDY_DATE
 
 
 def without_signs(cells: pa.Array) -> pa.Array:
     """Drop a currency or percent sign, and write a minus as a hyphen."""
-    return pc.replace_substring_regex(
-        pc.replace_substring_regex(cells, f"^{MINUS}", "-"), SIGNED, r"\1"
-    )
+    for pattern, replacement in UNSIGNING:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
