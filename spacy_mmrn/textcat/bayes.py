@@ -2,7 +2,8 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, from_numpy, nn
+from torch.nn.functional import embedding_bag
 
 from ..arrays import Floats, Ints, owners_of
 from ..encoders.layout import Hashes
@@ -35,9 +36,9 @@ class NaiveBayes(nn.Module):
         """Every text must have a word."""
         texts, rows = self._features(hashes, places, bounds)
         offsets = texts.searchsorted(np.arange(len(bounds)))
-        sums = np.add.reduceat(self.table.numpy().take(rows, axis=0), offsets[:-1])
+        sums = embedding_bag(from_numpy(rows), self.table, from_numpy(offsets[:-1]), mode="sum")
         # Words are not independent, so evidence grows more slowly than their number.
-        return WEIGHT * sums / np.sqrt(offsets[1:] - offsets[:-1])[:, None]
+        return WEIGHT * sums.numpy() / np.sqrt(offsets[1:] - offsets[:-1])[:, None]
 
     def salience(self, hashes: Hashes) -> Floats:
         """How far each word favours some classes over others. An unseen one may, so it gets 1."""
