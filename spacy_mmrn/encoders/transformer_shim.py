@@ -1,6 +1,7 @@
 """How a transformer runs and is updated. This module needs the `transformers` extra."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any, cast
 
@@ -67,4 +68,9 @@ class TransformerShim(HFShim):
         return states
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        super().finish_update(cast(Optimizer, partial(optimizer, lr_scale=self.learn_rate_share)))
+        # Thinc would clip some 200 tensors one by one, and wait for the GPU at each.
+        if optimizer.grad_clip:
+            torch.nn.utils.clip_grad_norm_(self._model.parameters(), optimizer.grad_clip)
+        unclipped = copy(optimizer)  # shares its moments
+        unclipped.grad_clip = 0.0
+        super().finish_update(cast(Optimizer, partial(unclipped, lr_scale=self.learn_rate_share)))
