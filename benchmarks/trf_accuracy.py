@@ -1,4 +1,4 @@
-"""Test scores of the three transformer configs, unchanged, by `spacy train` and `mmrn evaluate`."""
+"""Test scores of the transformer configs, unchanged, by `spacy train` and `mmrn evaluate`."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ TASKS = {
     "ner": ("ner/conll2003", "txt", None, "ents_f"),
     "linker": ("linking/aida", "jsonl", "kb_strict", "links_overlap_f"),
     "kbqa": ("kbqa/webqsp", "jsonl", "kb", "answers_f"),
+    "textcat": ("textcat/mr", "jsonl", None, "class_accuracy"),
+    "topics": ("topics/sgd", "jsonl", None, "topics_accuracy"),
+    "relex": ("relations/conll04", "jsonl", None, "triples_f"),
+    "relcat": ("relations/semeval2010", "jsonl", None, "pairs_f"),
 }
 
 
