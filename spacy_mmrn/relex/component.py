@@ -82,7 +82,7 @@ class RelationExtractor(RewardPipe):
         self.cfg |= {"labels": sorted(relations), "types": sorted(types)}
         if not self.labels:
             raise MmrnError(f'[{self.name}] needs lines with "triples", and found none.')
-        return {"n_relations": len(relations), "n_types": len(types), "joins": True}
+        return {"n_relations": len(relations), "n_types": len(types)}
 
     @property
     def memory(self) -> Memory:

@@ -27,12 +27,8 @@ def build_triple_tagger(tok2vec: Tok2Vec, hidden_width: int = 96) -> Model:
 
 
 class TripleTagger(nn.Module):
-    def __init__(
-        self, hidden_width: int, *, width: int, n_relations: int, n_types: int, joins: bool = False
-    ) -> None:
-        """`joins` is absent from the saved shapes of a model that has no such weights."""
+    def __init__(self, hidden_width: int, *, width: int, n_relations: int, n_types: int) -> None:
         super().__init__()
-        self.joins = nn.Parameter(torch.zeros(2, width)) if joins else None
         self.dropout, self.roles = Dropout(), Dense(width, 5 * hidden_width)
         self.upper = Dense(hidden_width, n_relations)
         self.relations = nn.Parameter(torch.randn(n_relations, 2 * hidden_width) * 0.1)
@@ -52,10 +48,7 @@ class Scorer:
         self, network: TripleTagger, tokens: Tensor, words: Words, recalled: Recollection
     ) -> None:
         self.network, self.words, self.recalled = network, words, recalled
-        rows = network.dropout(_rows(tokens, words.layout.tokens))
-        if network.joins is not None:
-            rows = rows.addmm(torch.from_numpy(words.joins), network.joins, alpha=GAIN)
-        roles = network.roles(rows)
+        roles = network.roles(network.dropout(_rows(tokens, words.layout.tokens)))
         picking, self.heads, self.tails, self.firsts, self.lasts = roles.chunk(5, dim=1)
         self.table = network.upper(picking.relu())
 

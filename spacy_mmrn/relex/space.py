@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import SPACY
 from spacy.tokens import Doc
 
 from ..arrays import Floats, Ints, owners_of, ranges, top_per_group
@@ -26,17 +25,11 @@ class Words(NamedTuple):
     layout: Layout
     texts: list[Name]
     docs: Ints  # (words,) the Doc of each
-    joins: Floats  # (words, 2): whether it touches the word before, and the word after
 
     @classmethod
     def of(cls, docs: Sequence[Doc]) -> Words:
         layout = Layout.of(docs)
-        owners = owners_of(layout.bounds)
-        spaces = np.concatenate([doc.to_array(SPACY) for doc in docs])[layout.tokens]
-        touches = (spaces[:-1] == 0) & (np.diff(layout.tokens) == 1) & (np.diff(owners) == 0)
-        joins = np.zeros((len(owners), 2), np.float32)
-        joins[1:, 0] = joins[:-1, 1] = touches
-        return cls(layout, list(map(words_of, docs)), owners, joins)
+        return cls(layout, list(map(words_of, docs)), owners_of(layout.bounds))
 
     def picks(self, scores: np.ndarray, width: int) -> Ints:
         """The best (word, relation) rows: `width` for each ten words of a text, or all if 0."""

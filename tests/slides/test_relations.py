@@ -56,18 +56,6 @@ def test_arguments_have_the_offsets_of_the_mention_that_states_them(extractor):
         assert line["text"][triple.head_start :].startswith(f"{triple.head} visited")
 
 
-def test_a_mark_belongs_to_a_name_that_it_touches(train):
-    def lines(count, seed):
-        rng = random.Random(seed)
-        for _ in range(count):
-            (who, where), gap = names(rng, 2), rng.choice(["", " "])
-            triple = [who, "joined", where if gap else f"{where}!"]
-            yield {"text": f"{who} joined {where}{gap}! today", "triples": [triple]}
-
-    nlp = train("mmrn_relex", lines(100, seed=0), 60)
-    assert assess(nlp, list(map(parse_record, lines(30, seed=1)))).scores["triples_f"] > 0.9
-
-
 def test_a_span_sees_the_triples_inside_it_and_long_texts_work(extractor):
     doc = extractor(" ".join(line["text"] for line in visits(200, seed=2)))
     head, _, tail, _ = doc._.mmrn.triples[0]
