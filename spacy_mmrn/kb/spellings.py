@@ -19,7 +19,8 @@ SIGNS = "[$€£¥%]"
 # These replacements, in order, write a minus as a hyphen and drop a currency or percent sign.
 UNSIGNING = (
     ("^\u2212", "-"),  # as Nordic locales write it
-    # As accounts write it. Bare digits in brackets may be a year or a footnote.
+    # As accounts write it. With bare digits, these may be a year, a footnote or a range.
+    (r"^([0-9]+[.,][0-9.,]+)-$", r"-\1"),
     (r"^([$€£¥]) *\(([0-9.,]+)\)$", r"-\1\2"),
     (rf"^\(([$€£¥] ?[0-9.,]+|[0-9.,]+ ?{SIGNS}|[0-9]+[.,][0-9.,]+)\)$", r"-\1"),
     (f"^([+-]?)[$€£¥][ \u00a0]?|[ \u00a0\u202f]?{SIGNS}$", r"\1"),
