@@ -45,8 +45,9 @@ def drop_rows(rows: Tensor, rate: float) -> Tensor:
 
 
 def take_rows(table: Tensor, rows: Ints) -> Tensor:
-    if table.is_cpu and not torch.is_grad_enabled():  # torch's call costs more than a short text
-        return torch.from_numpy(table.numpy().take(rows, axis=0))
+    # torch's call costs more than a short text, but numpy would copy all of a strided table.
+    if table.is_cpu and not torch.is_grad_enabled() and table.is_contiguous():
+        return torch.from_numpy(table.numpy(force=table.requires_grad).take(rows, axis=0))
     return table.index_select(0, torch.as_tensor(rows, device=table.device))
 
 

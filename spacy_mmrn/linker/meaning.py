@@ -15,10 +15,10 @@ from torch.nn.functional import normalize
 from ..arrays import Ints, offsets_of
 from ..encoders.vectors import look_up_vectors
 from ..kb.store import KnowledgeBase
-from ..networks import Dropout
+from ..networks import Dropout, take_rows
 from .candidates import Candidates
 from .scorer import GAIN
-from .tensors import Bags, in_chunks, pick
+from .tensors import Bags, in_chunks
 
 MAX_CHARACTERS = 120  # of a name and description
 WINDOW = 12  # tokens on each side of a mention
@@ -70,9 +70,15 @@ class Meaning(nn.Module):
             own = total(starts, ends)
             first = np.maximum(starts - WINDOW, bounds[doc])
             near = total(first, np.minimum(ends + WINDOW, bounds[doc + 1])) - own
-            sums = Bags.slices(tokens, starts, ends).pool(vectors), near, pick(documents, doc) - own
+            sums = (
+                Bags.slices(tokens, starts, ends).pool(vectors),
+                near,
+                take_rows(documents, doc) - own,
+            )
             entity = normalize(profiles.take(node_of[chunk], MAX_CHARACTERS).pool(vectors))
-            return self._compare(entity, *(pick(normalize(s, eps=0.01), mention_of) for s in sums))
+            return self._compare(
+                entity, *(take_rows(normalize(s, eps=0.01), mention_of) for s in sums)
+            )
 
         return in_chunks(compute, len(rows))
 

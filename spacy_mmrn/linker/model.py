@@ -12,13 +12,13 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ..arrays import Floats, Ints
-from ..networks import Dropout, Tok2Vec, task_model
+from ..networks import Dropout, Tok2Vec, take_rows, task_model
 from .candidates import CandidateFinder, Candidates
 from .coherence import N_COHERENCE_FEATURES, describe_coherence
 from .meaning import Meaning
 from .scorer import ENTITY_WIDTH, Layers, LinkScorer
 from .space import LinkSpace
-from .tensors import add_at, pick
+from .tensors import add_at
 
 # A candidate that the first pass scores below this is not looked at again.
 HOPELESS = -2.0
@@ -88,25 +88,27 @@ class LinkNetwork(nn.Module):
         rows = np.flatnonzero(scores > HOPELESS)
         if not len(rows):
             return Scored(first, first, layers.hidden)
-        inputs = [pick(layers.hidden, rows)]
+        inputs = [take_rows(layers.hidden, rows)]
         if self.company is not None:
             chosen = _best_links(candidates, scores)
             inputs.append(
                 first.new_tensor(describe_coherence(candidates, rows, chosen, finder.facts))
             )
             company = self.company(_mean_of_others(layers, candidates, rows, chosen))
-            inputs.append(company * pick(layers.entities, layers.entity_rows[rows]))
+            inputs.append(company * take_rows(layers.entities, layers.entity_rows[rows]))
         if self.meaning is not None:
             inputs.append(self.meaning(docs, candidates, rows, finder.kb))
         return Scored(first, add_at(first, rows, self.review(torch.cat(inputs, 1))), layers.hidden)
 
     def score_links(self, scored: Scored, space: LinkSpace) -> Tensor:
         """A mention that is given need not be found, and may not be just the name."""
-        scores, given = pick(scored.final, space.rows), np.flatnonzero(space.given)
+        scores, given = take_rows(scored.final, space.rows), np.flatnonzero(space.given)
         if not len(given):
             return scores
         misfit = scores.new_tensor(space.misfit[given])
-        inputs = torch.cat([pick(scored.hidden, space.rows[given]), misfit, misfit.ceil()], dim=1)
+        inputs = torch.cat(
+            [take_rows(scored.hidden, space.rows[given]), misfit, misfit.ceil()], dim=1
+        )
         return add_at(scores, given, self.given(inputs) - MISFIT_COST * misfit.sum(dim=1))
 
 
@@ -117,7 +119,9 @@ def _best_links(candidates: Candidates, scores: Floats) -> Ints:
 
 def _mean_of_others(layers: Layers, candidates: Candidates, rows: Ints, chosen: Ints) -> Tensor:
     """For each row, the mean embedding of its document's links, less those of the same name."""
-    links = nn.functional.pad(pick(layers.entities, layers.entity_rows[chosen]), (0, 1), value=1.0)
+    links = nn.functional.pad(
+        take_rows(layers.entities, layers.entity_rows[chosen]), (0, 1), value=1.0
+    )
     both = np.concatenate([chosen, rows])
     docs = candidates.docs[both]
 
@@ -126,7 +130,7 @@ def _mean_of_others(layers: Layers, candidates: Candidates, rows: Ints, chosen: 
         sums = add_at(
             links.new_zeros(int(groups.max()) + 1, links.shape[1]), groups[: len(chosen)], links
         )
-        return pick(sums, groups[len(chosen) :])
+        return take_rows(sums, groups[len(chosen) :])
 
     others = totals(docs) - totals(
         candidates.keys[candidates.mentions[both]] + docs.astype(np.uint64)

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from ..arrays import Ints, owners_of
-from ..networks import Dropout
+from ..networks import Dropout, take_rows
 from .candidates import Candidates
 from .entities import MAX_WORDS, Entities
 from .features import N_FEATURES, N_MENTION_FEATURES
-from .tensors import Bags, in_chunks, pick
+from .tensors import Bags, in_chunks
 
 WORD_ROWS = 8191
 ENTITY_WIDTH = 32
@@ -115,9 +115,9 @@ class LinkScorer(nn.Module):
 
         def compute(rows: slice) -> Tensor:
             features = torch.from_numpy(candidates.features[rows])
-            entity, owners = pick(embedded, entity_rows[rows]), candidates.mentions[rows]
-            inputs = torch.cat([features, entity, entity * pick(expected, owners)], dim=1)
-            first = torch.addmm(pick(mentions, owners), inputs, self.candidate.weight.T)
+            entity, owners = take_rows(embedded, entity_rows[rows]), candidates.mentions[rows]
+            inputs = torch.cat([features, entity, entity * take_rows(expected, owners)], dim=1)
+            first = torch.addmm(take_rows(mentions, owners), inputs, self.candidate.weight.T)
             return self.second(self.hidden_dropout(first.relu_())).relu_()
 
         return Layers(in_chunks(compute, len(candidates)), embedded, entity_rows)
@@ -130,8 +130,8 @@ class LinkScorer(nn.Module):
         starts, ends = candidates.spans.T
         halves = self.ends(tokens).view(2 * len(tokens), 2 * ENTITY_WIDTH)
         documents = self.document(Bags(np.arange(len(tokens)), bounds).pool(tokens))
-        context = pick(halves, 2 * starts) + pick(halves, 2 * ends - 1)
-        context = context + pick(documents, owners_of(bounds)[starts])
+        context = take_rows(halves, 2 * starts) + take_rows(halves, 2 * ends - 1)
+        context = context + take_rows(documents, owners_of(bounds)[starts])
         if self.training:  # some mentions go without, or the encoder would learn names by heart
             context = context * (
                 torch.rand_like(context[:, :1]) >= min(2 * self.dropout.rate**2, 0.8)

@@ -37,10 +37,6 @@ class Bags(NamedTuple):
         return embedding_bag(items, table, offsets, mode=mode, include_last_offset=True)
 
 
-def pick(rows: Tensor, indices: np.ndarray) -> Tensor:
-    return rows.index_select(0, torch.as_tensor(indices))
-
-
 def add_at(scores: Tensor, rows: Ints, changes: Tensor) -> Tensor:
     return scores.index_add(0, torch.as_tensor(rows), changes)
 

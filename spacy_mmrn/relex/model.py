@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..arrays import Floats, Ints
 from ..encoders.products import Dense
-from ..networks import Dropout, Tok2Vec, task_model
+from ..networks import Dropout, Tok2Vec, take_rows, task_model
 from .memory import N_FEATURES, Recollection
 from .space import LONGEST, REACH, Words, keys_of
 
@@ -48,12 +48,12 @@ class Scorer:
         self, network: TripleTagger, tokens: Tensor, words: Words, recalled: Recollection
     ) -> None:
         self.network, self.words, self.recalled = network, words, recalled
-        roles = network.roles(network.dropout(_rows(tokens, words.layout.tokens)))
+        roles = network.roles(network.dropout(take_rows(tokens, words.layout.tokens)))
         picking, self.heads, self.tails, self.firsts, self.lasts = roles.chunk(5, dim=1)
         self.table = network.upper(picking.relu())
 
     def picks(self, rows: Ints) -> Tensor:
-        flat = _rows(self.table.flatten(), rows[:, 0] * self.table.shape[1] + rows[:, 1])
+        flat = take_rows(self.table.flatten(), rows[:, 0] * self.table.shape[1] + rows[:, 1])
         return flat + self._remembered(rows, 0)
 
     def all_picks(self) -> np.ndarray:
@@ -64,12 +64,12 @@ class Scorer:
     def triples(self, rows: Ints) -> Tensor:
         heads, relations, tails = rows.T
         network, (opens, pick_of) = self.network, _distinct(keys_of(rows[:, :2]))
-        shifts, weights = _rows(network.relations, relations[opens]).chunk(2, dim=1)
-        states = _rows(self.heads, heads[opens])
-        own, other = _rows(states + shifts, pick_of), _rows(self.tails, tails)
-        hidden = (own + other + _rows(network.distances, BUCKETS[tails - heads + REACH])).relu()
-        matches = (hidden + own * other / 4) * _rows(weights + network.lower.weight, pick_of)
-        upper = _rows(self.picks(rows[opens, :2]), pick_of)
+        shifts, weights = take_rows(network.relations, relations[opens]).chunk(2, dim=1)
+        states = take_rows(self.heads, heads[opens])
+        own, other = take_rows(states + shifts, pick_of), take_rows(self.tails, tails)
+        hidden = (own + other + take_rows(network.distances, BUCKETS[tails - heads + REACH])).relu()
+        matches = (hidden + own * other / 4) * take_rows(weights + network.lower.weight, pick_of)
+        upper = take_rows(self.picks(rows[opens, :2]), pick_of)
         # A doubtful pick counts against its triples; a sure one says nothing of which tail.
         return (
             matches.sum(dim=1) + network.lower.bias + upper.clamp(max=0) + self._remembered(rows, 1)
@@ -88,8 +88,8 @@ class Scorer:
     def lengths(self, lasts: Ints) -> Tensor:
         """(arguments, LONGEST)."""
         firsts = self.words.firsts(lasts)
-        openings = _rows(self.firsts, firsts.clip(0).ravel()).unflatten(0, firsts.shape)
-        scores = (openings * _rows(self.lasts, lasts)[:, None]).sum(dim=2) / 8
+        openings = take_rows(self.firsts, firsts.clip(0).ravel()).unflatten(0, firsts.shape)
+        scores = (openings * take_rows(self.lasts, lasts)[:, None]).sum(dim=2) / 8
         names = self.recalled.names
         is_known = np.isin(lasts[:, None] * 64 + np.arange(1, LONGEST + 1), names @ [64, 1])
         scores = scores + GAIN * (
@@ -107,10 +107,6 @@ class Scorer:
         found = order[keys[order].searchsorted(wanted).clip(max=len(order) - 1)]
         inputs = features[found] * (keys[found] == wanted)[:, None]
         return GAIN * (torch.from_numpy(inputs) @ self.network.remembered[level])
-
-
-def _rows(table: Tensor, numbers: Ints) -> Tensor:
-    return table.index_select(0, torch.from_numpy(np.ascontiguousarray(numbers)))
 
 
 def _distinct(keys: Ints) -> tuple[Ints, Ints]:
