@@ -1,6 +1,7 @@
 """The base of every trainable component: batching, the update, saving, loading and errors."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -20,6 +21,7 @@ from torch import Tensor
 from .arrays import Bools, Floats, Ints
 from .corpus import supervision
 from .encoders.layout import Batch
+from .encoders.words import WORD_ENCODER
 from .errors import MmrnError
 from .learning import Calibrator, FeedbackReward, Problem, objectives, rewards
 from .learning.registry import look_up
@@ -28,6 +30,26 @@ from .networks import NetworkShim
 FORMAT_VERSION = 1
 # Past this, a batch takes more memory and is no faster.
 BATCH_WORDS = 8192
+
+
+def _on_one_thread[Method: Callable[..., Any]](method: Method) -> Method:
+    """The word encoder's steps are too small to gain from torch's threads, which meet after each.
+
+    If another program holds a core, the waiting makes training fifty times as slow.
+    """
+
+    @wraps(method)
+    def run(self: RewardPipe, *arguments: Any, **options: Any) -> Any:
+        threads = torch.get_num_threads()
+        if threads == 1 or self.model.get_ref("tok2vec").name != WORD_ENCODER:
+            return method(self, *arguments, **options)
+        torch.set_num_threads(1)
+        try:
+            return method(self, *arguments, **options)
+        finally:
+            torch.set_num_threads(threads)
+
+    return cast(Method, run)
 
 
 class RewardPipe(TrainablePipe):
@@ -165,6 +187,7 @@ class RewardPipe(TrainablePipe):
         self.model.get_ref("tok2vec").initialize(X=sample)
         self.shim.construct(width=self.model.predict(sample).shape[1], **shapes)
 
+    @_on_one_thread
     def update(
         self,
         examples: Iterable[Example],
@@ -197,6 +220,11 @@ class RewardPipe(TrainablePipe):
         losses[self.name] += loss.item()
         return losses
 
+    @_on_one_thread
+    def finish_update(self, sgd: Optimizer) -> None:
+        super().finish_update(sgd)
+
+    @_on_one_thread
     def predict(self, docs: Iterable[Doc]) -> Any:
         docs = Batch(docs)
         self.require_trained()

@@ -209,6 +209,20 @@ def test_two_processes_after_the_parent_used_two_threads(nlp, case, start, monke
     assert_same(docs[-len(case.RECORDS) :], nlp, case)
 
 
+def test_the_word_encoder_runs_on_one_thread_and_gives_the_others_back(nlp, case):
+    seen, copy = [], pickle.loads(pickle.dumps(nlp))
+    component = copy.get_pipe(case.FACTORY)
+    network = component.model.get_ref("tok2vec").shims[0].averaged
+    network.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    try:
+        copy(texts(case)[0])
+        copy.update([make_example(copy, record) for record in case.RECORDS])
+        assert (set(seen), torch.get_num_threads()) == ({1}, 2) and len(seen) > 1
+    finally:
+        torch.set_num_threads(1)
+
+
 def test_four_threads_at_once(nlp, case):
     with ThreadPoolExecutor(4) as pool:
         for docs in pool.map(lambda _: [nlp(text) for text in texts(case)], range(4)):

@@ -23,6 +23,7 @@ from .spelling import WordTypes
 from .vectors import vector_width
 from .windows import cut_windows
 
+WORD_ENCODER = "mmrn_word_encoder"
 # A longer text is read in overlapping passages, one at a time, which bounds the working memory.
 PASSAGE, PASSAGE_MARGIN = 16_384, 64
 # In training: the shares of texts that are split into sentences and that keep their sentence
@@ -43,7 +44,7 @@ def build_word_encoder(
     """A `tok2vec` layer. It uses the vocabulary's static vectors if training starts with some."""
     types = partial(WordTypes, width, letter_filters, lexicon_rows, word_dropout=word_dropout)
     return Model(
-        "mmrn_word_encoder",
+        WORD_ENCODER,
         _forward,
         init=_initialize,
         shims=[NetworkShim(partial(WordEncoder, types, width, hidden_width, depth, memory_width))],
