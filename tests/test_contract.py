@@ -212,8 +212,9 @@ def test_two_processes_after_the_parent_used_two_threads(nlp, case, start, monke
 def test_the_word_encoder_runs_on_one_thread_and_gives_the_others_back(nlp, case):
     seen, copy = [], pickle.loads(pickle.dumps(nlp))
     component = copy.get_pipe(case.FACTORY)
-    network = component.model.get_ref("tok2vec").shims[0].averaged
-    network.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    shim = component.model.get_ref("tok2vec").shims[0]
+    for network in shim.trained(0.0), shim.averaged:
+        network.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
     torch.set_num_threads(2)
     try:
         copy(texts(case)[0])
