@@ -3,6 +3,7 @@
 import spacy
 
 from .common import (
+    LARGER_NER,
     learning_curve,
     make_parser,
     print_table,
@@ -30,7 +31,9 @@ def main() -> None:
     rows = []
     for width, published in PAPER.items():
         beam = {"components.mmrn_ner.beam_width": width}
-        model = train("ner", args.runs / f"mmrn-beam-{width}-{args.steps}", overrides | beam)
+        model = train(
+            "ner", args.runs / f"mmrn-beam-{width}-{args.steps}", overrides | beam | LARGER_NER
+        )
         nlp = spacy.load(model)
         score = f1(nlp, sentences(read_examples(nlp, folder / "test.txt.xz")))
         rows.append([width or "exact", score, published, learning_curve(model)[-1]["cpu_seconds"]])
