@@ -20,6 +20,7 @@ def build_transformer(
     get_spans: Callable,
     learn_rate_share: float = 1.0,
     mixed_precision: bool = True,
+    frozen_layers: int = 0,
 ) -> Model:
     """`learn_rate_share` scales the optimizer's rate, which suits only layers that start afresh."""
     # spaCy imports this module whenever it lists architectures, with or without the extra.
@@ -29,7 +30,8 @@ def build_transformer(
 
     model = TransformerModel(name, get_spans, {"use_fast": True}, {})
     shims = model.layers[0].shims
-    shims[0] = TransformerShim(cast(Any, shims[0])._hfmodel, learn_rate_share, mixed_precision)
+    objects = cast(Any, shims[0])._hfmodel
+    shims[0] = TransformerShim(objects, learn_rate_share, mixed_precision, int(frozen_layers))
     model.attrs["replace_listener_cfg"] = _embedded_config
     return model
 

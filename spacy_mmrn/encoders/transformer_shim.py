@@ -8,10 +8,15 @@ from typing import Any, cast
 import torch
 from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import ArgsKwargs, Optimizer
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
+from ..errors import MmrnError
+
 LENGTH_STEP = 32  # word pieces
+MOST_REMEMBERED_BYTES = 2**31
+
+type Inputs = dict[str, Tensor]
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -21,12 +26,59 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def freeze(model: Any, n_layers: int) -> None:
+    """Leave only the layers above the lowest `n_layers` to learn."""
+    depth, learning = model.config.num_hidden_layers, nn.ModuleList()
+    if n_layers < depth:
+        stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+        if len(stacks) != 1:
+            raise MmrnError(
+                f"A {model.config.model_type} model has no plain stack of layers to freeze a part "
+                f"of. Set frozen_layers to 0 or {depth}."
+            )
+        learning.extend(stacks[0][n_layers:])
+    model.requires_grad_(False)
+    learning.requires_grad_(True)
+
+
+class Memory:
+    """What a wholly frozen transformer gave for each window, so that only one epoch pays for it."""
+
+    def __init__(self) -> None:
+        self.states: dict[bytes, Tensor] = {}
+        self.room = MOST_REMEMBERED_BYTES
+
+    def recall(self, run: Callable[[Inputs], Tensor], inputs: Inputs) -> Tensor:
+        mask = inputs["attention_mask"].bool()
+        keys = [
+            ids[used].numpy().tobytes() for ids, used in zip(inputs["input_ids"], mask, strict=True)
+        ]
+        rows = [self.states.get(key) for key in keys]
+        if new := [n for n, row in enumerate(rows) if row is None]:
+            fresh = run({name: table[new] for name, table in inputs.items()})
+            for n, padded in zip(new, fresh, strict=True):
+                rows[n] = row = padded[mask[n]]
+                if row.nbytes <= self.room:
+                    self.states[keys[n]] = row
+                    self.room -= row.nbytes
+        pieces = torch.cat(cast(list[Tensor], rows))
+        return pieces.new_zeros(*mask.shape, pieces.shape[1]).index_put_((mask,), pieces)
+
+
 class TransformerShim(HFShim):
     """Thinc's own mixed precision is float16, and fails when a pipeline trains on a CPU."""
 
-    def __init__(self, objects: Any, learn_rate_share: float, mixed_precision: bool) -> None:
+    def __init__(
+        self, objects: Any, learn_rate_share: float, mixed_precision: bool, frozen_layers: int
+    ) -> None:
         super().__init__(objects, grad_scaler_config={"enabled": False})
         self.learn_rate_share, self.mixed_precision = float(learn_rate_share), mixed_precision
+        self.frozen_layers = frozen_layers
+        self.memory: Memory | None = None
+
+    def from_bytes(self, bytes_data: bytes) -> Any:
+        self.memory = None
+        return super().from_bytes(bytes_data)
 
     def predict(self, inputs: ArgsKwargs) -> Any:
         # Unlike Thinc's, this stays in evaluation mode, so that threads can share the model.
@@ -35,6 +87,11 @@ class TransformerShim(HFShim):
             return self._run(inputs)
 
     def begin_update(self, inputs: ArgsKwargs) -> tuple[Any, Callable]:
+        if self.frozen_layers > 0:
+            freeze(self._model, self.frozen_layers)
+        if not any(weights.requires_grad for weights in self._model.parameters()):
+            self.memory = self.memory or Memory()
+            return self.predict(inputs), lambda _: inputs
         self._model.train()
 
         def backprop(gradients: ArgsKwargs) -> ArgsKwargs:
@@ -49,13 +106,16 @@ class TransformerShim(HFShim):
             self._model.float().config.dtype = torch.float32
         is_mixed = self.mixed_precision and has_bfloat16(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=is_mixed):
-            run = self._run_by_length if self.device.type == "cpu" else self._states
+            run: Callable[[Inputs], Tensor] = self._states
+            if self.device.type == "cpu":
+                run = self._run_by_length
+                run = partial(self.memory.recall, run) if self.memory else run
             return BaseModelOutput(last_hidden_state=run(inputs.kwargs))
 
-    def _states(self, inputs: dict[str, Tensor]) -> Tensor:
+    def _states(self, inputs: Inputs) -> Tensor:
         return self._model(**inputs).last_hidden_state.float()
 
-    def _run_by_length(self, inputs: dict[str, Tensor]) -> Tensor:
+    def _run_by_length(self, inputs: Inputs) -> Tensor:
         """A CPU pays for every padded piece, so windows of like length run apart from the rest."""
         mask = inputs["attention_mask"]
         n_pieces = mask.shape[1]

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.cli.train import train
 from spacy.tokens import Doc
-from spacy.util import load_config
+from spacy.util import load_config, load_model_from_config
 from spacy.vocab import Vocab
 from thinc.api import Adam, fix_random_seed
 
@@ -142,3 +142,45 @@ def test_windows_of_unlike_length_get_the_states_that_they_would_alone(shared):
     for doc, text in zip(together, texts, strict=True):
         alone = component(shared.make_doc(text))._.trf_data.tensors[0]
         assert doc._.trf_data.tensors[0][:, : alone.shape[1]] == pytest.approx(alone, abs=0.05)
+
+
+@pytest.fixture
+def make_frozen(tiny_transformer):
+    def make(n_layers):
+        overrides = {"paths.transformer": tiny_transformer}
+        overrides["components.transformer.model.frozen_layers"] = n_layers
+        nlp = load_model_from_config(
+            load_config(CONFIGS / "ner_trf.cfg", overrides, True), auto_fill=True
+        )
+        examples = [make_example(nlp, record) for record in ner.RECORDS]
+        nlp.initialize(lambda: examples)
+        return nlp, nlp.get_pipe("transformer").model.transformer, examples
+
+    return make
+
+
+def test_only_the_layers_above_the_frozen_ones_learn(make_frozen):
+    nlp, model, examples = make_frozen(1)
+    before = {name: weights.clone() for name, weights in model.named_parameters()}
+    for _ in range(2):  # the tagger starts at zero, so its first update sends no gradient back
+        nlp.update(examples, sgd=Adam(0.01))
+    changed = [name for name, new in model.named_parameters() if not new.equal(before[name])]
+    assert {name.split(".")[2] for name in changed} == {"1"}
+
+
+@pytest.mark.parametrize("room", [0, 2**20])
+def test_a_wholly_frozen_transformer_reads_a_window_once_while_there_is_room(
+    make_frozen, monkeypatch, room
+):
+    monkeypatch.setattr("spacy_mmrn.encoders.transformer_shim.MOST_REMEMBERED_BYTES", room)
+    nlp, model, examples = make_frozen(99)
+    texts, runs, optimizer = [example.text for example in examples], [], Adam(0.01)
+    expected = [nlp(text)._.trf_data.tensors[0][0] for text in texts]
+    nlp.update(examples[::2], sgd=optimizer)
+    first = nlp.update(examples, sgd=optimizer)
+    model.register_forward_hook(lambda *_: runs.append(1))
+    losses = [nlp.update(examples[::-1], sgd=optimizer) for _ in range(20)]
+    assert losses[-1]["mmrn_ner"] < first["mmrn_ner"]
+    for doc, states in zip(nlp.pipe(texts), expected, strict=True):
+        assert doc._.trf_data.tensors[0][0, : len(states)] == pytest.approx(states, abs=0.05)
+    assert bool(runs) == (room == 0)
