@@ -162,7 +162,7 @@ def make_frozen(tiny_transformer):
 def test_only_the_layers_above_the_frozen_ones_learn(make_frozen):
     nlp, model, examples = make_frozen(1)
     before = {name: weights.clone() for name, weights in model.named_parameters()}
-    for _ in range(2):  # the tagger starts at zero, so its first update sends no gradient back
+    for _ in range(3):  # spaCy applies a shared encoder's gradient one update late
         nlp.update(examples, sgd=Adam(0.01))
     changed = [name for name, new in model.named_parameters() if not new.equal(before[name])]
     assert {name.split(".")[2] for name in changed} == {"1"}
