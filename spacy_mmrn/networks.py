@@ -1,7 +1,8 @@
 """PyTorch modules inside Thinc models: late sizing, weight averaging and safe saving."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +23,21 @@ SMALL_TENSOR = 50_000  # elements
 # A forked worker hangs in its first parallel operation if its parent has used OpenMP.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For steps too small to gain from torch's threads, which meet after each.
+
+    If another program holds a core, the waiting makes training fifty times as slow.
+    """
+    if (threads := torch.get_num_threads()) > 1:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if threads > 1:
+            torch.set_num_threads(threads)
 
 
 class Dropout(nn.Module):
@@ -51,13 +67,16 @@ def take_rows(table: Tensor, rows: Ints) -> Tensor:
     return table.index_select(0, torch.as_tensor(rows, device=table.device))
 
 
-def pool(rows: Tensor, bounds: Ints, mode: str) -> Tensor:
-    """The "mean" or the "max" of each group of rows."""
-    every, starts = (
-        torch.arange(len(rows), device=rows.device),
-        torch.as_tensor(bounds[:-1], device=rows.device),
+def pool(table: Tensor, bounds: Ints, mode: str, rows: Ints | None = None) -> Tensor:
+    """The "mean", "max" or "sum" of each group of `rows`, by default the table's in order."""
+    device = table.device
+    items = (
+        torch.arange(len(table), device=device)
+        if rows is None
+        else torch.as_tensor(rows, device=device)
     )
-    return nn.functional.embedding_bag(every, rows, starts, mode=mode)
+    starts = torch.as_tensor(bounds[:-1], device=device)
+    return nn.functional.embedding_bag(items, table, starts, mode=mode)
 
 
 def gelu(inputs: Tensor) -> Tensor:

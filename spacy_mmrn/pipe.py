@@ -1,6 +1,7 @@
 """The base of every trainable component: batching, the update, saving, loading and errors."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import srsly
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
+from spacy.pipeline.tok2vec import Tok2VecListener
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
@@ -25,7 +27,7 @@ from .encoders.words import WORD_ENCODER
 from .errors import MmrnError
 from .learning import Calibrator, FeedbackReward, Problem, objectives, rewards
 from .learning.registry import look_up
-from .networks import NetworkShim
+from .networks import NetworkShim, one_thread
 
 FORMAT_VERSION = 1
 # Past this, a batch takes more memory and is no faster.
@@ -33,21 +35,13 @@ BATCH_WORDS = 8192
 
 
 def _on_one_thread[Method: Callable[..., Any]](method: Method) -> Method:
-    """The word encoder's steps are too small to gain from torch's threads, which meet after each.
-
-    If another program holds a core, the waiting makes training fifty times as slow.
-    """
+    """Unless the encoder may be a large network, whose backward pass the component would run."""
 
     @wraps(method)
     def run(self: RewardPipe, *arguments: Any, **options: Any) -> Any:
-        threads = torch.get_num_threads()
-        if threads == 1 or self.model.get_ref("tok2vec").name != WORD_ENCODER:
+        is_small = self.model.get_ref("tok2vec").name in (WORD_ENCODER, Tok2VecListener.name)
+        with one_thread() if is_small else nullcontext():
             return method(self, *arguments, **options)
-        torch.set_num_threads(1)
-        try:
-            return method(self, *arguments, **options)
-        finally:
-            torch.set_num_threads(threads)
 
     return cast(Method, run)
 

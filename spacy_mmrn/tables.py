@@ -21,6 +21,7 @@ SEPARATORS = "\t,;|"
 HEAD_LENGTH = 1 << 17  # the separator and the header are looked for in this much of the file
 BLOCK_BYTES = 1 << 24  # also the longest row
 STRING = pa.large_string()
+FENCE = "```"  # round a table that was copied from Markdown
 
 ROW_NAME = "row name"  # an unnamed first column, as R and pandas write one
 
@@ -121,6 +122,9 @@ def read_table(path: Path | str, expected: Collection[str] = (), *, trim: bool =
     used = np.zeros(len(table), dtype=bool)
     for column in table.columns.values():
         used |= filled(column if trim else pc.utf8_trim_whitespace(column))
+    if head.lstrip().startswith(FENCE) and used.any():
+        last = int(used.nonzero()[0][-1])
+        used[last] = cells[0][last].as_py().strip() != FENCE
     return table.filter(used)
 
 

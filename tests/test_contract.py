@@ -282,3 +282,18 @@ def test_other_objectives_train(case, objective):
     losses = nlp.update([make_example(nlp, record) for record in case.RECORDS], sgd=Adam())
     assert losses[case.FACTORY] != 0
     assert component.to_bytes() != before
+
+
+def test_a_shared_word_encoder_runs_on_one_thread_too():
+    nlp, seen = spacy.blank("en"), []
+    settings = {"model": {"@architectures": "spacy_mmrn.WordEncoder.v1"}}
+    encoder = nlp.add_pipe("tok2vec", config=settings)
+    nlp.initialize()
+    network = encoder.model.shims[0].averaged
+    network.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    try:
+        nlp("A text")
+        assert (seen, torch.get_num_threads()) == ([1], 2)
+    finally:
+        torch.set_num_threads(1)

@@ -25,6 +25,7 @@ def read(tmp_path, content, name="table.csv", expected=("id", "name")):
         "id | name\n007 | Bond, Zoë\n8 |\n",
         '\ufeff"id","name"\n"007","Bond, Zoë"\n"8",""\n',
         'Agents,\n,\nid,name\n\n007,"Bond, Zoë"\n,\n8,\n\n',
+        '```csv\nid,name\n007,"Bond, Zoë"\n8,\n```\n',
         'id,name,,\n007,"Bond, Zoë",,\n8,,,\n',
         ',id,name\n0,007,"Bond, Zoë"\n1,8,\n',
         "id\tname\n007\tBond, Zoë\n8\t\n".encode("utf-16"),

@@ -16,7 +16,7 @@ from torch.utils.checkpoint import checkpoint
 
 from ..arrays import Bools, Ints, number_distinct
 from ..errors import MmrnError
-from ..networks import NetworkShim, Tok2Vec, split_by_doc, take_rows
+from ..networks import NetworkShim, Tok2Vec, one_thread, split_by_doc, take_rows
 from .context import ContextLayer, mention_groups
 from .layout import Batch, Hashes, Layout, word_hashes
 from .spelling import WordTypes
@@ -127,6 +127,7 @@ def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None
         network.types.vectors.remember(X[0].vocab)
 
 
+@one_thread()
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     shim: Any = model.shims[0]
     if shim.shapes is None:
@@ -135,6 +136,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     with torch.set_grad_enabled(is_train):
         tokens = network(docs)
 
+    @one_thread()
     def backprop(gradients: list[Floats2d]) -> list[Doc]:
         if tokens.requires_grad:
             tokens.backward(xp2torch(model.ops.xp.concatenate(gradients)))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 from torch.utils.checkpoint import checkpoint
 
 from ..arrays import Ints, offsets_of, ranges
+from ..networks import pool
 
 CHUNK_ROWS = 1 << 13
 
@@ -33,8 +33,7 @@ class Bags(NamedTuple):
     def pool(self, table: Tensor, mode: str = "mean") -> Tensor:
         if not len(self.items):
             return table.new_zeros(len(self.offsets) - 1, table.shape[1])
-        items, offsets = map(torch.as_tensor, self)
-        return embedding_bag(items, table, offsets, mode=mode, include_last_offset=True)
+        return pool(table, self.offsets, mode, self.items)
 
 
 def add_at(scores: Tensor, rows: Ints, changes: Tensor) -> Tensor:

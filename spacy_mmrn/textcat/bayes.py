@@ -2,11 +2,11 @@
 
 import numpy as np
 import torch
-from torch import Tensor, from_numpy, nn
-from torch.nn.functional import embedding_bag
+from torch import Tensor, nn
 
 from ..arrays import Floats, Ints, owners_of
 from ..encoders.layout import Hashes
+from ..networks import pool
 
 CELLS, MOST_ROWS = 2**22, 2**19
 SMOOTHING = 0.5
@@ -36,7 +36,7 @@ class NaiveBayes(nn.Module):
         """Every text must have a word."""
         texts, rows = self._features(hashes, places, bounds)
         offsets = texts.searchsorted(np.arange(len(bounds)))
-        sums = embedding_bag(from_numpy(rows), self.table, from_numpy(offsets[:-1]), mode="sum")
+        sums = pool(self.table, offsets, "sum", rows)
         # Words are not independent, so evidence grows more slowly than their number.
         return WEIGHT * sums.numpy() / np.sqrt(offsets[1:] - offsets[:-1])[:, None]
 
