@@ -3,7 +3,6 @@
 import spacy
 
 from .common import (
-    LARGER_NER,
     learning_curve,
     make_parser,
     print_table,
@@ -31,9 +30,7 @@ def main() -> None:
     rows = []
     for width, published in PAPER.items():
         beam = {"components.mmrn_ner.beam_width": width}
-        model = train(
-            "ner", args.runs / f"mmrn-beam-{width}-{args.steps}", overrides | beam | LARGER_NER
-        )
+        model = train("ner", args.runs / f"mmrn-beam-{width}-{args.steps}", overrides | beam)
         nlp = spacy.load(model)
         score = f1(nlp, sentences(read_examples(nlp, folder / "test.txt.xz")))
         rows.append([width or "exact", score, published, learning_curve(model)[-1]["cpu_seconds"]])

@@ -7,7 +7,7 @@ from functools import partial
 import spacy
 from spacy.training import Example
 
-from .common import LARGER_NER, make_parser, print_table, train, use_one_thread
+from .common import make_parser, print_table, train, use_one_thread
 from .ner_accuracy import f1
 from .ner_speed import compare, load_cold, pipe_speed, read_texts
 
@@ -34,7 +34,7 @@ def main() -> None:
         "paths.vectors": TEACHER,
         "training.max_steps": args.steps,
     }
-    model = train("ner", folder / f"run-{args.steps}", overrides | LARGER_NER)
+    model = train("ner", folder / f"run-{args.steps}", overrides)
 
     texts = read_texts(news / "test.jsonl.xz", 1000)
     student, load_teacher = spacy.load(model), partial(load_cold, TEACHER, exclude=NOT_NER)
