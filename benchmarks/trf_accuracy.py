@@ -21,7 +21,7 @@ TASKS = {
     "relcat": ("relations/semeval2010", "jsonl", None, "pairs_f"),
 }
 FROZEN = "components.transformer.model.frozen_layers"
-# What fits in about an hour of one core. The recogniser gets one epoch.
+# What fits in an hour of one core. The recogniser gets less than one epoch.
 SHORT: dict[str, dict[str, Any]] = {
     "ner": {
         FROZEN: 6,
