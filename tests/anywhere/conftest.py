@@ -29,7 +29,7 @@ def tiny_transformer(tmp_path_factory):
     BertTokenizer(vocab=vocabulary, model_max_length=512).save_pretrained(folder)
     fix_random_seed(0)
     shape = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=2, **shape)).save_pretrained(
+    BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **shape)).save_pretrained(
         folder
     )
     return str(folder)

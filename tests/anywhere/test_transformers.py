@@ -145,9 +145,14 @@ def test_windows_of_unlike_length_get_the_states_that_they_would_alone(shared):
 
 
 @pytest.fixture
-def make_frozen(tiny_transformer):
+def make_frozen(tiny_transformer, tmp_path):
+    from transformers import AutoModel
+
+    folder = str(shutil.copytree(tiny_transformer, tmp_path / "two-layers"))
+    AutoModel.from_pretrained(tiny_transformer, num_hidden_layers=2).save_pretrained(folder)
+
     def make(n_layers):
-        overrides = {"paths.transformer": tiny_transformer}
+        overrides = {"paths.transformer": folder}
         overrides["components.transformer.model.frozen_layers"] = n_layers
         nlp = load_model_from_config(
             load_config(CONFIGS / "ner_trf.cfg", overrides, True), auto_fill=True
